@@ -1,0 +1,51 @@
+"""Exact PCA on data larger than RAM."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from . import plot
+    from .api import fit, load, merge, outliers, project, read, scan, write_report, write_scores
+    from .errors import StreamPCAError
+    from .estimator import StreamingPCA
+    from .model import Model
+    from .moments import Moments
+    from .windows import Decay, Window
+
+# Imported on first use, so that nobody pays for scikit-learn or Matplotlib without using them.
+_HOMES = {"StreamPCAError": "errors", "StreamingPCA": "estimator", "Model": "model", "Moments": "moments"}
+_HOMES |= {"Window": "windows", "Decay": "windows"}
+
+__all__ = [
+    "Decay",
+    "Model",
+    "Moments",
+    "StreamPCAError",
+    "StreamingPCA",
+    "Window",
+    "fit",
+    "load",
+    "merge",
+    "outliers",
+    "plot",
+    "project",
+    "read",
+    "scan",
+    "write_report",
+    "write_scores",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'streampca' has no attribute {name!r}")
+    if name == "plot":
+        return import_module(".plot", __name__)
+    globals()[name] = getattr(import_module(f".{_HOMES.get(name, 'api')}", __name__), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The mathematics. No files and no threads."""

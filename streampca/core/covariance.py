@@ -1,0 +1,72 @@
+"""Comoments to a covariance matrix, with every way that this can fail named."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..errors import StreamPCAError, listing, plural, quote
+from .comoments import VANISHING, Comoments, Floats, diagonal, ratio
+
+
+def divisor(totals: Floats, ddof: float) -> Floats:
+    """As in np.cov, which is n - ddof without weights."""
+    return totals[0] - ddof * ratio(totals[1], totals[0])
+
+
+def check_range(state: Comoments, names: Sequence[str]) -> None:
+    if not np.isfinite(squares := diagonal(state.products)).all():
+        huge = [names[index] for index in np.flatnonzero(~np.isfinite(squares))]
+        raise StreamPCAError(
+            f"the values in {listing(huge)} are too large: their squares overflow float64. Rescale them."
+        )
+
+
+def _check(state: Comoments, ddof: float, names: Sequence[str]) -> None:
+    if state.n_rows < 1 or divisor(state.totals, ddof) <= 1e-12 * state.totals[0]:
+        weighted = state.totals[0] != state.n_rows
+        raise StreamPCAError(
+            f"too few rows: {plural(state.n_rows, 'usable row')}"
+            + (f" with a total weight of {state.totals[0]:g}" if weighted else "")
+            + f" cannot give a covariance with ddof={ddof:g}"
+        )
+    check_range(state, names)
+    if len(unseen := np.flatnonzero(state.observed == 0)):
+        raise StreamPCAError(
+            f"{listing([names[i] for i in unseen])} has no values. Leave it out with --exclude."
+        )
+
+
+def check_not_vanishing(state: Comoments, names: Sequence[str], standardize: bool) -> None:
+    squares = diagonal(state.products)
+    lost = (squares > 0) & (squares < VANISHING)
+    # Unscaled and beside ordinary columns, such a column has no share in any component.
+    if lost.any() and (standardize or squares.max() < VANISHING * 1e30):
+        raise StreamPCAError(
+            f"the values in {listing([names[i] for i in np.flatnonzero(lost)])} are too small: "
+            "their squares underflow float64. Rescale them."
+        )
+
+
+def variances(state: Comoments, ddof: float, pairwise: bool, names: Sequence[str]) -> Floats:
+    _check(state, ddof, names)
+    by = diagonal(divisor(state.pairs, ddof)) if pairwise else divisor(state.totals, ddof)
+    return ratio(diagonal(state.products), by)
+
+
+def covariance(state: Comoments, ddof: float, pairwise: bool, names: Sequence[str]) -> Floats:
+    """With gaps and not `pairwise`, the covariance after filling each gap with its column's mean."""
+    _check(state, ddof, names)
+    if state.complete:
+        return state.products / divisor(state.totals, ddof)
+    if not pairwise:
+        # A filled cell sits at the mean and adds nothing, so only move each pair's sums to that mean.
+        offsets = state.residual - diagonal(state.residual)[:, None]
+        return (state.products + offsets * offsets.T * state.pairs[0]) / divisor(state.totals, ddof)
+    by = divisor(state.pairs, ddof)
+    if len(thin := np.argwhere(by <= 1e-12 * state.pairs[0])):
+        first, second = (quote(names[index]) for index in thin[0])
+        raise StreamPCAError(
+            f"too few rows hold both {first} and {second} for a pairwise covariance. "
+            "Use --missing mean, or --exclude one of them."
+        )
+    return state.products / by

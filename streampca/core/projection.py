@@ -1,0 +1,92 @@
+"""Rows to scores and back, and how far each row lies from the model."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .comoments import Floats, ratio
+from .rows import Rows, centred_tiles, dense, is_sparse, subtract_sparse
+from .solution import Solution
+
+
+class Projector:
+    """A row with NaN or infinity gets non-finite results, unless its gaps are marked to be filled."""
+
+    def __init__(self, solution: Solution, whiten: bool) -> None:
+        self.solution = solution
+        self.eigenvalues = solution.eigenvalues[: solution.count]
+        self.spread = np.sqrt(self.eigenvalues) if whiten else np.ones(solution.count)
+        self.matrix = np.ascontiguousarray(
+            solution.vectors / solution.scale[:, None] * ratio(1.0, self.spread)
+        )
+        self.offset = solution.residual @ self.matrix
+        self._usual_shifts = self._shifts(None)
+
+    def _shifts(self, origin: Floats | None) -> tuple[Floats, Floats]:
+        """What to subtract before the product and after it. A small mean can wait, which spares a copy."""
+        solution, centre = self.solution, self.solution.centre(origin)
+        before = np.where(np.abs(centre) <= 8 * np.sqrt(solution.variances) * solution.scale, 0.0, centre)
+        return before, (centre - before) @ self.matrix + self.offset
+
+    def centred(self, rows: Rows) -> Floats:
+        """The rows less the mean, scaled, as one dense array."""
+        return self._finish(dense(rows.values) - self.solution.centre(rows.origin), rows.has_gaps)
+
+    def _finish(self, tile: Floats, has_gaps: bool) -> Floats:
+        centred = tile - self.solution.residual
+        centred /= self.solution.scale
+        if has_gaps:
+            np.putmask(centred, np.isnan(centred), 0.0)
+        return centred
+
+    def _centred_tiles(self, rows: Rows) -> Iterator[tuple[slice, Floats]]:
+        for span, tile in centred_tiles(rows.values, self.solution.centre(rows.origin), min_rows=64):
+            yield span, self._finish(tile, rows.has_gaps)
+
+    def scores(self, rows: Rows, out: Floats | None = None) -> Floats:
+        out = np.empty((len(rows), self.solution.count)) if out is None else out
+        if rows.has_gaps:
+            for span, tile in self._centred_tiles(rows):
+                out[span] = tile @ self.solution.vectors * ratio(1.0, self.spread)
+            return out
+        before, after = self._usual_shifts if rows.origin is None else self._shifts(rows.origin)
+        if is_sparse(rows.values):
+            return np.subtract(subtract_sparse(rows.values, before) @ self.matrix, after, out=out)
+        afters = None
+        for span, tile in centred_tiles(rows.values, before, min_rows=64):
+            if afters is None:  # broadcasting over short rows is slow
+                afters = np.tile(after, (len(tile), 1)) if len(tile) < len(rows) else after[None, :]
+            np.subtract(tile @ self.matrix, afters[: len(tile)], out=out[span])
+        return out
+
+    def restore(self, scores: Rows) -> Floats:
+        solution = self.solution
+        restored = dense(scores.values) @ (solution.vectors * self.spread * solution.scale[:, None]).T
+        restored += solution.anchor + solution.residual
+        return restored
+
+    def _split(self, centred: Floats) -> tuple[Floats, Floats]:
+        """Unwhitened scores, and what they leave unexplained. Overwrites `centred`."""
+        vectors = self.solution.vectors
+        scores = centred @ vectors
+        if vectors.shape[0] == vectors.shape[1]:
+            centred *= 0.0  # exactly nothing is left, but NaN stays
+        else:
+            centred -= scores @ vectors.T
+        return scores, centred
+
+    def distances(self, rows: Rows) -> Floats:
+        """Two columns: Hotelling's T2 and the squared prediction error."""
+        out = np.empty((len(rows), 2))
+        precision = ratio(1.0, self.eigenvalues)
+        for span, tile in self._centred_tiles(rows):
+            scores, unexplained = self._split(tile)
+            out[span, 0] = np.square(scores) @ precision
+            out[span, 1] = np.einsum("ij,ij->i", unexplained, unexplained)
+        return out
+
+    def contributions(self, rows: Rows) -> Floats:
+        """Each column's share of T2, then of SPE. None is negative, and the shares add up to the value."""
+        scores, unexplained = self._split(self.centred(rows))
+        whitened = scores * ratio(1.0, np.sqrt(self.eigenvalues))
+        return np.square(np.hstack([whitened @ self.solution.vectors.T, unexplained]))

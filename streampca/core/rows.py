@@ -1,0 +1,92 @@
+"""Rows ready for arithmetic, and the cache-sized float64 tiles in which they are visited."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .comoments import Floats, Matrix
+
+PIECE_CELLS = 1 << 21
+TILE_CELLS = 1 << 16  # 512 KB, which stays in a core's L2 cache between the subtraction and BLAS
+
+
+class NotFiniteError(Exception):
+    """The rows hold NaN or infinity. Sums reveal that at no cost, so clean data is never searched."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    values: Matrix
+    origin: Floats | None = None  # already taken off the values, where float64 could not hold them
+    weights: Floats | None = None  # fweights * aweights, all positive
+    aweights: Floats | None = None
+    has_gaps: bool = False  # NaN marks a missing value that is to be kept
+
+    def __len__(self) -> int:
+        return self.values.shape[0]
+
+    def take(self, rows: Any) -> "Rows":
+        weights, aweights = (None if each is None else each[rows] for each in (self.weights, self.aweights))
+        return Rows(self.values[rows], self.origin, weights, aweights, self.has_gaps)
+
+    def pieces(self) -> Iterator["Rows"]:
+        """Parts that are small enough to copy a few times."""
+        height = max(1, PIECE_CELLS // self.values.shape[1])
+        return (self.take(slice(start, start + height)) for start in range(0, len(self), height))
+
+    @property
+    def totals(self) -> Floats:
+        if self.weights is None:
+            return np.full(2, float(len(self)))
+        total = self.weights.sum()
+        return np.array([total, total if self.aweights is None else self.weights @ self.aweights])
+
+
+def is_sparse(values: Matrix) -> bool:
+    return not isinstance(values, np.ndarray)
+
+
+def dense(values: Matrix) -> Floats:
+    return np.asarray(values.toarray() if is_sparse(values) else values, dtype=np.float64)
+
+
+def subtract_sparse(values: Matrix, anchor: Floats) -> Matrix:
+    """values - anchor, which fills in only the columns whose anchor is not zero."""
+    from scipy.sparse import csr_array
+
+    values = csr_array(values, dtype=np.float64)
+    if not anchor.any():
+        return values
+    return values - csr_array(np.ones((values.shape[0], 1))) @ csr_array(anchor[None, :])
+
+
+def centred_tiles(values: Matrix, anchor: Floats, min_rows: int = 1) -> Iterator[tuple[slice, Floats]]:
+    """`values - anchor` in float64, a few rows at a time. Each tile is overwritten by the next."""
+    n_rows, width = values.shape
+    n_tiles = max(1, n_rows // max(min_rows, TILE_CELLS // width, 1))
+    height = max(1, -(-n_rows // n_tiles))
+    spans = (slice(start, min(start + height, n_rows)) for start in range(0, n_rows, height))
+    moves = anchor.any()
+    if is_sparse(values):
+        scratch = np.empty((height, width))
+        for span in spans:
+            tile = values[span].astype(np.float64, copy=False).toarray(out=scratch[: span.stop - span.start])
+            yield span, np.subtract(tile, anchor, out=tile) if moves else tile
+    elif not moves and values.dtype == np.float64 and values.flags.aligned and 8 in values.strides:
+        yield from ((span, values[span]) for span in spans)
+    else:
+        scratch = np.empty_like(values[:height], dtype=np.float64)
+        # Broadcasting over short rows runs NumPy's inner loop a few cells at a time.
+        repeat = n_tiles > 1 and width < 128 and scratch.flags.c_contiguous
+        anchors = np.tile(anchor, (height, 1)) if repeat else anchor[None, :]
+        for span in spans:
+            tile = scratch[: span.stop - span.start]
+            if values.dtype == np.float64:
+                np.subtract(values[span], anchors[: len(tile)], out=tile)
+            else:  # quicker than the buffered cast inside a ufunc
+                np.copyto(tile, values[span])
+                if moves:
+                    tile -= anchors[: len(tile)]
+            yield span, tile

@@ -1,0 +1,129 @@
+"""The numbers that make up a fitted PCA, and how they follow from the moments."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+
+from ..errors import StreamPCAError, UsageError, plural
+from .comoments import Comoments, Floats, diagonal
+from .covariance import check_not_vanishing, covariance, variances
+from .eigen import Eigenpairs, decompose, fix_signs
+
+ComponentCount = int | float | None
+
+
+def check_component_count(wanted: object) -> ComponentCount:
+    if wanted is None:
+        return None
+    if isinstance(wanted, Integral) and not isinstance(wanted, bool) and int(wanted) >= 1:
+        return int(wanted)
+    if isinstance(wanted, Real) and not isinstance(wanted, Integral) and 0 < float(wanted) <= 1:
+        return float(wanted)
+    raise UsageError(
+        f"n_components (-k) is a count from 1, or a fraction of the variance such as 0.95, not {wanted!r}"
+    )
+
+
+@dataclass(frozen=True)
+class Settings:
+    n_components: ComponentCount = None
+    standardize: bool = False
+    whiten: bool = False
+    ddof: float = 1
+    scale_ddof: float = 0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "n_components", check_component_count(self.n_components))
+        if not all(isinstance(ddof, Real) and 0 <= ddof < np.inf for ddof in (self.ddof, self.scale_ddof)):
+            raise UsageError("ddof and scale_ddof must be numbers from 0")
+
+    @property
+    def count(self) -> int | None:
+        """The number of components, if that is known before the eigenvalues are."""
+        return self.n_components if isinstance(self.n_components, int) else None
+
+    def check_count(self, available: int, noun: str) -> None:
+        if self.count is not None and self.count > available:
+            raise StreamPCAError(
+                f"{self.count} components were asked for, but the data has only {plural(available, noun)}. "
+                "Lower n_components (-k)."
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    anchor: Floats
+    residual: Floats  # the mean is anchor + residual
+    scale: Floats
+    variances: Floats  # of the scaled columns
+    eigenvalues: Floats  # at least k, and all of them if `whole`
+    vectors: Floats  # d x k
+    whole: bool
+    most_negative: float
+    totals: Floats  # as in Comoments
+
+    @property
+    def count(self) -> int:
+        return self.vectors.shape[1]
+
+    @property
+    def total_variance(self) -> float:
+        return float((self.eigenvalues if self.most_negative else self.variances).sum())
+
+    @property
+    def sample_size(self) -> float:
+        """The number of equally weighted rows that would say as much."""
+        return float(self.totals[0] / self.totals[1] * self.totals[0])
+
+    def centre(self, origin: Floats | None) -> Floats:
+        """The anchor, for rows that have had `origin` taken off."""
+        return self.anchor if origin is None else self.anchor - origin
+
+
+def column_scale(state: Comoments, settings: Settings, pairwise: bool, names: Sequence[str]) -> Floats:
+    if state.n_rows < 2:
+        raise StreamPCAError(
+            f"too few rows: PCA needs at least 2, and has {plural(state.n_rows, 'usable row')}"
+        )
+    settings.check_count(len(names), "feature")
+    settings.check_count(max(state.n_rows, int(state.totals[0])), "row")
+    check_not_vanishing(state, names, settings.standardize)
+    if not settings.standardize:
+        return np.ones(len(names))
+    scale = np.sqrt(variances(state, settings.scale_ddof, pairwise, names))
+    return np.where(scale > 0, scale, 1.0)
+
+
+def assemble(
+    state: Comoments, settings: Settings, scale: Floats, scaled: Floats, pairs: Eigenpairs
+) -> Solution:
+    """`scaled` holds the variances of the scaled columns."""
+    count = settings.count or min(max(state.n_rows, int(state.totals[0])), pairs.vectors.shape[1])
+    if isinstance(settings.n_components, float):
+        explained = np.cumsum(pairs.values)
+        count = min(
+            count, 1 + int(np.searchsorted(explained, settings.n_components * explained[-1] * (1 - 1e-14)))
+        )
+    return Solution(
+        anchor=state.anchor,
+        residual=diagonal(state.residual).copy(),
+        scale=scale,
+        variances=scaled,
+        eigenvalues=np.array(pairs.values),
+        vectors=fix_signs(pairs.vectors[:, :count]),
+        whole=pairs.whole,
+        most_negative=pairs.most_negative,
+        totals=state.totals,
+    )
+
+
+def solve(state: Comoments, settings: Settings, pairwise: bool, names: Sequence[str]) -> Solution:
+    scale = column_scale(state, settings, pairwise, names)
+    matrix = covariance(state, settings.ddof, pairwise, names)
+    if settings.standardize:
+        matrix /= scale
+        matrix /= scale[:, None]
+    pairs = decompose(matrix, settings.count, pairwise and not state.complete)
+    return assemble(state, settings, scale, matrix.diagonal().copy(), pairs)

@@ -1,0 +1,55 @@
+"""Error types, and the helpers that keep their messages short and safe to print."""
+
+import importlib
+import logging
+import re
+from collections.abc import Collection
+from itertools import islice
+from types import ModuleType
+
+log = logging.getLogger("streampca")
+
+# Control characters and bidirectional overrides can rewrite what a terminal shows.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class StreamPCAError(ValueError):
+    """Base of every error that streampca raises. By itself it means bad data."""
+
+
+class UsageError(StreamPCAError):
+    """The options are wrong, whatever the data holds."""
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def shorten(text: str, limit: int) -> str:
+    text = printable(text[: limit + 1])
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def quote(value: object) -> str:
+    return f"'{shorten(str(value), 60)}'"
+
+
+def listing(names: Collection[object], limit: int = 8) -> str:
+    shown = ", ".join(quote(name) for name in islice(names, limit))
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def format_bytes(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.0f} MB"
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say in one line how to get it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise UsageError(f"this needs {module}: install streampca with its [{extra}] extra") from None

@@ -1,0 +1,88 @@
+"""What this process may use: cores, memory and BLAS threads."""
+
+import math
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+CGROUP_ROOT = Path("/sys/fs/cgroup")
+OWN_CGROUPS = Path("/proc/self/cgroup")
+
+
+def _cgroup_values(controller: str, *names: str) -> Iterator[list[int]]:
+    """The numbers in the named files, for this process's control group and each one above it."""
+    folders = {CGROUP_ROOT, CGROUP_ROOT / controller}
+    with suppress(OSError):
+        for line in OWN_CGROUPS.read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            if not controllers or controller in controllers.split(","):
+                own = Path(path.lstrip("/"))
+                folders.update(CGROUP_ROOT / controllers / part for part in (own, *own.parents))
+    for folder in folders:
+        with suppress(OSError, ValueError):  # no such controller, or "max"
+            yield [int(word) for name in names for word in (folder / name).read_text().split()]
+
+
+@cache
+def _cpu_quota() -> float:
+    quotas = [*_cgroup_values("cpu", "cpu.max")]
+    quotas += _cgroup_values("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us")
+    return min((quota / period for quota, period in quotas if quota > 0), default=math.inf)
+
+
+def usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return math.ceil(min(cores, _cpu_quota()))
+
+
+def usable_memory() -> int:
+    import psutil
+
+    limits = [*_cgroup_values("memory", "memory.max"), *_cgroup_values("memory", "memory.limit_in_bytes")]
+    if hasattr(psutil, "RLIMIT_AS"):
+        process = psutil.Process()
+        if (cap := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
+            limits.append([cap - process.memory_info().vms])
+    return min([psutil.virtual_memory().available, *(limit for (limit,) in limits)])
+
+
+def fits_in_memory(size: float) -> bool:
+    # Small jobs skip the look-up, which costs more than they do.
+    return size < 1e8 or size < 0.8 * usable_memory()
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _BlasLimit:
+    """BLAS thread counts belong to the process, so only the last task to leave restores them."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._restore = ExitStack()
+
+    @contextmanager
+    def hold(self) -> Iterator[None]:
+        with self._lock:
+            if not self._holders:
+                self._restore.enter_context(_blas().limit(limits=1))
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._restore.close()
+
+
+one_blas_thread = _BlasLimit().hold
