@@ -1,0 +1,1 @@
+"""Every kind of input, as splits that yield blocks of numbers."""

@@ -1,0 +1,1 @@
+"""Python objects: arrays, frames, records and Dask collections."""

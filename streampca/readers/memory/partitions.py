@@ -1,0 +1,79 @@
+"""Dask arrays and frames, a partition to a split."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from ..base import Block, Request, Schema, Source, Split
+from .arrays import array_schema
+from .streams import aligned
+
+
+@dataclass(frozen=True, eq=False)
+class PartitionReader:
+    schema: Schema
+    request: Request
+    open_block: Callable[[Any], Source]
+
+    def blocks(self, partition: Any, first_row: int | None) -> Iterator[Block]:
+        for split in aligned(self.open_block(partition), self.schema, self.request, "a partition"):
+            for block in split.blocks():
+                block.first_row = None if first_row is None else first_row + (block.first_row or 0)
+                yield block
+
+
+@dataclass(frozen=True, eq=False)
+class PartitionSplit:
+    """For ordered passes. A fit builds one graph instead, so that shared inputs are computed once."""
+
+    partition: Any  # delayed
+    reader: PartitionReader
+    first_row: int | None
+    size: int = 1
+
+    def blocks(self) -> Iterator[Block]:
+        return self.reader.blocks(self.partition.compute(), self.first_row)
+
+
+class DaskSource(Source):
+    label = "the Dask collection"
+    size_unit = "partitions"
+
+    def __init__(self, collection: Any, open_block: Callable[[Any], Source]) -> None:
+        self._open_block = open_block
+        self.is_frame = hasattr(collection, "divisions")
+        self.first_rows: list[int | None]
+        if self.is_frame:
+            self.schema = open_block(collection._meta).schema
+            self.first_rows = [None] * collection.npartitions
+        else:
+            if collection.ndim == 2 and np.isnan(collection.shape[1]):
+                collection = collection.compute_chunk_sizes()
+            self.schema = array_schema(collection.shape, collection.dtype, self.label)
+            collection = _whole_rows(collection)
+            starts = accumulate(collection.chunks[0][:-1], initial=0)
+            self.first_rows = [None if np.isnan(start) else int(start) for start in starts]
+            self.estimated_rows = None if np.isnan(collection.shape[0]) else collection.shape[0]
+        self.collection, self.size = collection, len(self.first_rows)
+        self.numbers_rows = None not in self.first_rows
+
+    def reader(self, request: Request) -> PartitionReader:
+        return PartitionReader(self.schema, request, self._open_block)
+
+    def splits(self, request: Request) -> Iterator[Split]:
+        partitions = self.collection.to_delayed()
+        for partition, first_row in zip(
+            partitions if self.is_frame else partitions.ravel(), self.first_rows, strict=True
+        ):
+            yield PartitionSplit(partition, self.reader(request), first_row)
+
+
+def _whole_rows(array: Any) -> Any:
+    """Join column chunks, in partitions no larger than Dask itself would choose."""
+    if array.numblocks[1] == 1:
+        return array
+    too_large = max(array.chunks[0]) * array.shape[1] * array.dtype.itemsize > 256e6  # False if unknown
+    return array.rechunk({0: "auto", 1: -1} if too_large else {1: -1})

@@ -1,0 +1,207 @@
+"""Cutting text into chunks of whole rows, the same way for a file, a stream and any worker."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from ...errors import StreamPCAError
+from ..base import Block, Split
+from ..content import Content, Stream
+from ..files import DataFile
+from .quotes import MAX_QUOTED_BYTES, open_quote, quoted_length
+
+MAX_LINE_BYTES = 64 << 20
+TAIL_BYTES = 1 << 16
+LINE_END = re.compile(rb"\r\n|\n|\r")
+
+Read = Callable[[int, int], bytes]
+Parse = Callable[[bytes], Block]
+
+
+def line_too_long(label: str, offset: int) -> StreamPCAError:
+    return StreamPCAError(
+        f"{label}: no line end within {MAX_LINE_BYTES >> 20} MiB of byte {offset:,}, which is the limit "
+        "for a line. Is this a table with one row on each line?"
+    )
+
+
+def count_lines(data: bytes) -> int:
+    import numpy as np
+
+    count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10))
+    if b"\r" in data:
+        codes = np.frombuffer(data, np.uint8)
+        count += int(np.count_nonzero((codes[:-1] == 13) & (codes[1:] != 10))) + data.endswith(b"\r")
+    return count + (not data.endswith((b"\n", b"\r")) and bool(data))
+
+
+@dataclass(frozen=True)
+class Cutter:
+    label: str
+    delimiter: bytes | None  # None where no row can span lines
+
+    def _line_start(self, read: Read, offset: int) -> int:
+        """The first line start at or after offset."""
+        start, window = offset - 1, 1 << 14
+        while start - offset < MAX_LINE_BYTES:
+            data = read(start, window + 1)
+            if (
+                (b"\n" in data or b"\r" in data)
+                and (found := LINE_END.search(data))
+                and found.start() < window
+            ):
+                return start + found.end()
+            if len(data) <= window:
+                return start + len(data)
+            start, window = start + window, min(window * 4, 4 << 20)
+        raise line_too_long(self.label, offset)
+
+    def row_start(self, read: Read, offset: int, known_start: int) -> int:
+        """The first row start at or after offset. It depends only on nearby bytes, so neighbours agree."""
+        while True:
+            cut = self._line_start(read, offset)
+            if self.delimiter is None:
+                return cut
+            begin = max(known_start, cut - MAX_QUOTED_BYTES - 1024)
+            before = read(begin, cut - begin)
+            quote = open_quote(before, len(before), self.delimiter, begin == known_start)
+            if quote is None:
+                return cut
+            length = quoted_length(read(begin + quote, MAX_QUOTED_BYTES + 1024), self.delimiter)
+            if length is None:
+                return cut  # never closed: the parser reports that line
+            offset = max(cut, begin + quote + length) + 1
+
+    def complete_rows(self, data: bytes) -> int:
+        """The length of the whole rows that data starts with, judged without waiting for more."""
+        # A final carriage return may be half of a line end.
+        end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
+        while end and self.delimiter is not None:
+            quote = open_quote(data, end, self.delimiter, from_row_start=True)
+            if quote is None:
+                break
+            end = max(data.rfind(b"\n", 0, quote), data.rfind(b"\r", 0, quote)) + 1
+        return end
+
+
+@dataclass(frozen=True, eq=False)
+class TextSplit:
+    parse: Parse
+    file: str
+    load: "bytes | ByteRange"
+    size: int
+    lead: int
+
+    @property
+    def bytes_held(self) -> int:
+        return len(self.load) if isinstance(self.load, bytes) else 0
+
+    def blocks(self) -> Iterable[Block]:
+        block = self.parse(self.load if isinstance(self.load, bytes) else self.load.read())
+        block.file, block.unit, block.lead = self.file, "line", self.lead
+        return [block]
+
+
+@dataclass(frozen=True)
+class ByteRange:
+    """The rows that start within [start, stop), of a table that fills [first, last) of the file."""
+
+    file: DataFile
+    cutter: Cutter
+    start: int
+    stop: int
+    first: int
+    last: int
+
+    def read(self) -> bytes:
+        start, stop = (
+            min(self.cutter.row_start(self.file.read, offset, self.first), self.last)
+            if self.first < offset < self.last
+            else offset
+            for offset in (self.start, self.stop)
+        )
+        return self.file.read(start, stop - start)
+
+
+@dataclass(frozen=True)
+class Body:
+    """The part of a text that holds its rows."""
+
+    start: int
+    lines_before: int
+    delimiter: bytes | None
+    chunk_bytes: int
+    without_footer: Callable[[bytes], int] = len  # how much of the text's tail belongs to the table
+
+    def splits(self, content: Content, parse: Parse, live: bool) -> Iterator[Split]:
+        cutter = Cutter(content.file.label, self.delimiter)
+        if content.stream is None:
+            pieces = self._ranges(content.file, cutter)
+        else:
+            cut = self._arrivals if live else self._stream_chunks
+            pieces = _with_progress(cut(content.stream, cutter), content)
+        lead = self.lines_before
+        for load, size in pieces:
+            yield TextSplit(parse, content.file.label, load, size, lead)
+            lead = 0
+
+    def _table_end(self, read: Read, floor: int, end: int) -> int:
+        begin = max(floor, end - TAIL_BYTES)
+        return begin + self.without_footer(read(begin, end - begin))
+
+    def _ranges(self, file: DataFile, cutter: Cutter) -> Iterator[tuple[bytes | ByteRange, int]]:
+        assert file.size is not None
+        last = self._table_end(file.read, self.start, file.size)
+        for start in range(self.start, last, self.chunk_bytes):
+            stop = min(start + self.chunk_bytes, last)
+            size = (file.size if stop == last else stop) - (0 if start == self.start else start)
+            yield ByteRange(file, cutter, start, stop, self.start, last), size
+
+    def _stream_chunks(self, stream: Stream, cutter: Cutter) -> Iterator[bytes]:
+        start, last = self.start, None
+        while last is None or start < last:
+            stream.fill(start + self.chunk_bytes)
+            stop = cutter.row_start(stream.read, min(start + self.chunk_bytes, stream.end + 1), start)
+            stream.fill(stop + TAIL_BYTES + 1)
+            # The same test for any producer's pace, so that the cuts are the same too.
+            if last is None and stream.end <= stop + TAIL_BYTES:
+                last = self._table_end(stream.read, start, stream.end)
+            stop = stop if last is None else min(stop, last)
+            yield stream.read(start, stop - start)
+            stream.discard(stop)
+            start = stop
+
+    def _arrivals(self, stream: Stream, cutter: Cutter) -> Iterator[bytes]:
+        start = self.start
+        while start < stream.end or not stream.ended:
+            stream.take_arrived(start + self.chunk_bytes)
+            data = stream.read(start, stream.end - start)
+            length = self.without_footer(data) if stream.ended else cutter.complete_rows(data)
+            if length:
+                yield data[:length]
+                start += length
+                stream.discard(start)
+            if stream.ended:
+                return
+            if len(data) - length > MAX_LINE_BYTES:
+                raise line_too_long(cutter.label, start)
+            stream.pull()
+            if not length:  # in a long line, so do not look again after every read
+                stream.take_arrived(start + 2 * len(data))
+
+
+def _with_progress(chunks: Iterator[bytes], content: Content) -> Iterator[tuple[bytes | ByteRange, int]]:
+    reported = 0
+    for chunk in chunks:
+        consumed = content.consumed
+        yield chunk, len(chunk) if content.file.size is None else consumed - reported
+        reported = consumed
+
+
+def default_chunk_bytes(row_bytes: float, width: int, remote: bool) -> int:
+    if remote:
+        return 32 << 20  # each split costs a few round trips
+    if width > 1000:
+        return int(min(max(row_bytes * 2048, 8 << 20), 48 << 20, row_bytes / width * (4 << 20)))
+    # Short cells swell as float64, so the number of cells is bounded too.
+    return int(min(8 << 20, max(1 << 20, row_bytes / width * (2 << 20))))

@@ -1,0 +1,137 @@
+"""JSON Lines: one object on each line."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import json as arrow_json
+
+from ...errors import StreamPCAError, quote
+from ..arrow import ArrowColumns, BatchConverter, empty_batch
+from ..base import SAMPLE_ROWS, Block, Request, Split, has_empty_row
+from ..content import Content
+from ..memory.records import RecordColumns, RecordConverter
+from ..table import Context, Table
+from .chunks import Body, count_lines, default_chunk_bytes
+from .sample import take_sample, to_utf8
+
+FEW_BYTES = 8192  # under this, starting the Arrow reader costs more than Python's json does
+
+
+def _load(line: bytes) -> dict[str, Any] | str:
+    """The record, or what is wrong with the line."""
+    try:
+        record = json.loads(line.decode(errors="replace").removeprefix("\ufeff"))
+    except (ValueError, RecursionError) as error:
+        return f"not valid JSON ({getattr(error, 'msg', 'too deep or too long')}): {quote(line.decode(errors='replace'))}"
+    return (
+        record if isinstance(record, dict) else f"not a JSON object: {quote(line.decode(errors='replace'))}"
+    )
+
+
+@dataclass(frozen=True)
+class LineParser:
+    records: RecordConverter
+    encoding: str
+
+    @cached_property
+    def _arrow(self) -> tuple[pa.Schema, BatchConverter] | None:
+        """The types to ask Arrow for, unless some column needs Python."""
+        records = self.records
+        request, columns = records.request, records.columns
+        types = dict.fromkeys(request.watched, pa.null())
+        for name in request.numbers:
+            key, item = columns.origins[name]
+            types[key] = pa.float64() if item is None else pa.list_(pa.float64())
+        for name in request.carried:
+            if (kind := columns.types.get(name)) is None or types.setdefault(name, kind) != kind:
+                return None
+        if columns.large_integers.intersection(request.numbers):
+            return None
+        origins = [columns.origins.get(name, (name, None)) for name in columns.schema.names]
+        keys = {key: position for position, key in enumerate(types)}
+        arrow_columns = ArrowColumns(
+            columns.schema,
+            tuple(keys),
+            tuple((keys.get(key, -1), item) for key, item in origins),
+            {keys[key]: len(names) for key, names in columns.schema.groups.items() if key in keys},
+        )
+        return pa.schema(types), arrow_columns.converter(replace(request, known=None), "")
+
+    def __call__(self, data: bytes) -> Block:
+        data = to_utf8(data, self.encoding)
+        block = self._by_arrow(data) if len(data) > FEW_BYTES else None
+        if block is not None:
+            return block
+        lines = data.splitlines()
+        places = [place for place, line in enumerate(lines) if line.strip()]
+        loaded = [_load(lines[place]) for place in places]
+        block = self.records([record if isinstance(record, dict) else {} for record in loaded])
+        block.bad |= {row: problem for row, problem in enumerate(loaded) if isinstance(problem, str)}
+        block.places, block.extent = np.array(places, np.int64), len(lines)
+        return block
+
+    def _by_arrow(self, data: bytes) -> Block | None:
+        if self._arrow is None:
+            return None
+        schema, convert = self._arrow
+        known = self.records.request.known
+        parse = arrow_json.ParseOptions(
+            schema, unexpected_field_behavior="ignore" if known is None else "infer"
+        )
+        try:
+            table = arrow_json.read_json(pa.BufferReader(data), arrow_json.ReadOptions(False, 1 << 20), parse)
+            table.validate(full=True)
+        except pa.ArrowException:
+            return None
+        extra = [name for name in table.schema.names[len(schema) :] if name not in (known or ())]
+        is_new = any(
+            not pa.types.is_string(table.schema.field(name).type) for name in set(extra) - self._groups
+        )
+        if is_new or table.num_rows != count_lines(data):
+            return None
+        table = table.select(range(len(schema))).combine_chunks()
+        block = convert(table.to_batches()[0] if table.num_rows else empty_batch(schema))
+        # Arrow takes a line that says null for a record.
+        return None if has_empty_row(block.values) else block
+
+    @property
+    def _groups(self) -> set[str]:
+        return set(self.records.columns.schema.groups)
+
+
+class JsonLinesTable(Table):
+    def __init__(self, content: Content, context: Context) -> None:
+        super().__init__(content, context)
+        has_a_line = (lambda sample: bool(sample.raw.strip())) if self.live else None
+        self.sample = take_sample(content, context.options.encoding, has_a_line)
+        text = to_utf8(self.sample.raw[self.sample.start :], self.sample.encoding)
+        lines = [
+            (number, line) for number, line in enumerate(text.splitlines()[:SAMPLE_ROWS], 1) if line.strip()
+        ]
+        loaded = [_load(line) for _, line in lines]
+        records = [record for record in loaded if isinstance(record, dict)]
+        tolerant = self.live and context.options.on_bad_rows == "skip"
+        if not records and not tolerant:
+            raise StreamPCAError(
+                f"{self.label}, line {lines[0][0]}: {loaded[0]}. JSON Lines has one whole object on each line."
+                if lines
+                else f"{self.label} is empty"
+            )
+        self.columns = RecordColumns.of(records, context.options.na, context.expected if tolerant else ())
+        self.schema = self.columns.schema
+        self._row_bytes = sum(len(line) + 1 for _, line in lines) / max(len(lines), 1)
+        if content.file.size is not None:
+            self.estimated_rows = int(content.file.size * (4 if content.compression else 1) / self._row_bytes)
+
+    def splits(self, request: Request) -> Iterator[Split]:
+        parser = LineParser(self.columns.converter(request, self.label), self.sample.encoding)
+        remote = self.content.file.filesystem is not None
+        default = default_chunk_bytes(self._row_bytes, max(1, len(self.schema.names)), remote) // 2
+        return Body(self.sample.start, 0, None, self.context.options.chunk_bytes or default).splits(
+            self.content, parser, self.live
+        )
