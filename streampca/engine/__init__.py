@@ -1,0 +1,1 @@
+"""Running a task over the splits of a source, on threads or on Dask."""

@@ -1,0 +1,96 @@
+"""Saving a fit's progress, and resuming it only for the very same job."""
+
+import hashlib
+import json
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+from .. import __version__, store
+from ..errors import StreamPCAError, UsageError, log, printable
+from ..writers.atomic import PathLike
+from .tally import Partial
+
+
+class State(NamedTuple):
+    """One value, so that an interrupt cannot come between the sum and the count of what is in it."""
+
+    total: Partial = Partial()
+    n_splits: int = 0
+    size: int = 0
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, which is handled as Ctrl-C is."""
+
+
+@contextmanager
+def terminate_as_interrupt() -> Iterator[None]:
+    def interrupt(*_: object) -> None:
+        raise Terminated
+
+    is_ours = (
+        threading.current_thread() is threading.main_thread()
+        and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    )
+    if is_ours:
+        signal.signal(signal.SIGTERM, interrupt)
+    try:
+        yield
+    finally:
+        if is_ours:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _digest(value: Any) -> str:
+    def encode(item: Any) -> str:
+        return hashlib.sha256(item.tobytes()).hexdigest()
+
+    return hashlib.sha256(json.dumps(value, default=encode).encode()).hexdigest()
+
+
+class Checkpoint:
+    def __init__(self, path: PathLike, every: float, job: Mapping[str, Any], width: int) -> None:
+        """`job` holds all that decides the splits and their moments, each under a name for messages."""
+        if not every >= 0:
+            raise UsageError("--checkpoint-every takes a number of seconds from 0")
+        self.path, self.every, self.shown = os.path.expanduser(path), every, printable(os.fspath(path))
+        # Another release may cut the input elsewhere.
+        self.job = {
+            name: _digest(value)
+            for name, value in {**job, "another version of streampca": __version__}.items()
+        }
+        self.start = self._load(width) if os.path.exists(self.path) else State()
+        self._saved, self._saved_at = self.start, time.monotonic()
+
+    def _load(self, width: int) -> State:
+        with store.opened(self.path, "checkpoint") as (_, content):
+            if differences := [
+                name for name, digest in self.job.items() if content["job"].get(name) != digest
+            ]:
+                raise StreamPCAError(
+                    f"the checkpoint {self.shown} was made for {differences[0]}, and is left as it is. "
+                    "Delete it to start again, or name another."
+                )
+            state = State(Partial.restore(content["total"], width), content["n_splits"], content["size"])
+        log.warning(f"resuming from {self.shown}, after {state.total.tally.n_read:,} rows")
+        return state
+
+    def save_if_due(self, state: State) -> None:
+        if time.monotonic() - self._saved_at >= self.every:
+            self.save(state)
+
+    def save(self, state: State) -> None:
+        if state is not self._saved:
+            store.save(
+                self.path, "checkpoint", {**state._asdict(), "total": state.total.stored(), "job": self.job}
+            )
+            self._saved, self._saved_at = state, time.monotonic()
+
+    def remove(self) -> None:
+        with suppress(FileNotFoundError):
+            os.unlink(self.path)

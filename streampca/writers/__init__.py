@@ -1,0 +1,1 @@
+"""Files out: scores in each format, and never half of a file."""
