@@ -1,0 +1,47 @@
+"""The entry point, and the one place where errors become messages and exit codes."""
+
+import io
+import logging
+import os
+import sys
+from typing import NoReturn
+
+import click
+
+from ..engine.checkpoint import Terminated, terminate_as_interrupt
+from ..errors import StreamPCAError, UsageError, log, printable
+from .commands import cli
+
+
+def _exit_code() -> int:
+    try:
+        with terminate_as_interrupt(), cli.make_context("streampca", sys.argv[1:]) as context:
+            cli.invoke(context)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader has all it wants, as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt as interrupt:
+        return 143 if isinstance(interrupt, Terminated) else 130
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.ClickException as error:
+        error.show()
+        return 2
+    except MemoryError:
+        log.error("error: out of memory. Lower --workers or --chunk-size.")
+        return 1
+    except (StreamPCAError, OSError) as error:
+        log.error(f"error: {printable(str(error))}")
+        return 2 if isinstance(error, UsageError) else 1
+    return 0
+
+
+def run() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("streampca: %(message)s"))
+    log.addHandler(handler)
+    log.propagate = False
+    sys.exit(_exit_code())

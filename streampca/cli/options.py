@@ -1,0 +1,87 @@
+"""Flags that several commands share."""
+
+import logging
+import sys
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any, TypeVar
+
+import click
+
+from ..engine.driver import Running
+from ..errors import log
+from ..readers.opening import Input
+from ..readers.options import FORMATS, ReadOptions
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _components(_context: Any, _parameter: Any, text: str | None) -> int | float | None:
+    try:
+        return (
+            None
+            if text is None
+            else int(text)
+            if text.lstrip("-").isdigit()
+            else float(text.rstrip("%")) / (100 if "%" in text else 1)
+        )
+    except ValueError:
+        raise click.BadParameter(
+            "give a count such as 2, or a fraction of the variance such as 0.95"
+        ) from None
+
+
+components = click.option(
+    "-k",
+    "--n-components",
+    metavar="N|FRACTION",
+    callback=_components,
+    help="Components to keep: a count, or a share of the variance.",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
+keep = click.option(
+    "--keep", metavar="LIST", multiple=True, help="Columns to carry along. Default: all but the features."
+)
+raw_text = click.option(
+    "--raw-text", is_flag=True, help="Do not guard CSV text that a spreadsheet would run as a formula."
+)
+model_path = click.argument("model_path", metavar="MODEL")
+inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+
+_SHARED = [
+    click.option("--format", type=click.Choice(FORMATS), help="Default: from the first bytes."),
+    click.option("--delimiter", metavar="CHAR", help="One character, 'tab', or 'space' for runs of blanks."),
+    click.option("--decimal", metavar=".|,", help="The decimal mark."),
+    click.option("--thousands", metavar="CHAR", help="The thousands separator."),
+    click.option("--header/--no-header", default=None, help="Whether the table starts with column names."),
+    click.option("--skip-rows", type=int, metavar="N", help="Lines above the table."),
+    click.option(
+        "--na", metavar="VALUE", multiple=True, help="One more value that means missing. Repeatable."
+    ),
+    click.option("--encoding", metavar="NAME", help="Such as utf-8, cp1252 or gbk."),
+    click.option(
+        "--on-bad-rows", type=click.Choice(["error", "skip"]), default="error", help="Default: error."
+    ),
+    click.option("--chunk-size", metavar="BYTES", help="Text in one split, such as 4096 or 8MB."),
+    click.option(
+        "--workers", type=int, metavar="N", help="Threads. Default: the cores that this process may use."
+    ),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+    click.option("--quiet", is_flag=True, help="No progress bar and no notices."),
+]
+
+
+def reading_and_running(command: Command) -> Command:
+    for option in reversed(_SHARED):
+        command = option(command)
+    return command
+
+
+def take_shared(paths: tuple[str, ...], flags: dict[str, Any]) -> tuple[Input, Running]:
+    """Removes the shared flags from `flags`."""
+    options = ReadOptions(**{field.name: flags.pop(field.name) for field in fields(ReadOptions)})
+    if quiet := flags.pop("quiet"):
+        log.setLevel(logging.ERROR)
+    return Input(paths, options), Running(
+        flags.pop("workers"), flags.pop("scheduler"), not quiet and sys.stderr.isatty()
+    )

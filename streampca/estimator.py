@@ -1,0 +1,244 @@
+"""The scikit-learn estimator."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from .core import likelihood
+from .core.comoments import Floats
+from .core.covariance import divisor
+from .core.solution import ComponentCount, Settings, Solution
+from .engine.driver import Running
+from .engine.features import Choice
+from .engine.planning import plan_fit
+from .errors import StreamPCAError, require
+from .fitting import fit_plan
+from .incremental import IncrementalFit
+from .model import Model
+from .readers.memory.arrays import ArraySource
+from .readers.memory.records import as_record
+from .readers.opening import Input, library_of
+
+if not TYPE_CHECKING:
+    require("sklearn", "sklearn")
+
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+# The engine finds NaN and infinity for free, and converts to float64 a tile at a time.
+_CHECKS = {"accept_sparse": "csr", "dtype": "numeric", "ensure_all_finite": False}
+
+
+def _is_in_memory(data: Any) -> bool:
+    """Whether scikit-learn's own validation applies. It would load any other source whole."""
+    if isinstance(data, list | tuple):
+        is_records = bool(data) and (
+            isinstance(data[0], dict) or (as_record(data[0]) is None and np.ndim(data[0]) == 2)
+        )
+        return not Input(data).is_files and not is_records
+    if isinstance(data, np.ndarray) or hasattr(data, "tocsr"):
+        return True
+    if library := library_of(data):
+        return library in ("pandas", "polars") and hasattr(data, "__array__")
+    return hasattr(data, "__array__") and not hasattr(data, "__getitem__")
+
+
+class StreamingPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Exact PCA with the interface of IncrementalPCA, on any source that `streampca.fit` takes.
+
+    `copy` and `batch_size` are accepted and change nothing: the input is never modified, and the result
+    does not depend on batches. The other arguments are those of `streampca.fit`.
+    """
+
+    def __init__(
+        self,
+        n_components: ComponentCount = None,
+        *,
+        whiten: bool = False,
+        copy: bool = True,
+        batch_size: int | None = None,
+        standardize: bool = False,
+        ddof: float = 1,
+        scale_ddof: float = 0,
+        missing: str | None = None,
+        columns: Any = None,
+        exclude: Any = None,
+        solver: str = "auto",
+        workers: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.whiten = whiten
+        self.copy = copy
+        self.batch_size = batch_size
+        self.standardize = standardize
+        self.ddof = ddof
+        self.scale_ddof = scale_ddof
+        self.missing = missing
+        self.columns = columns
+        self.exclude = exclude
+        self.solver = solver
+        self.workers = workers
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.missing not in (None, "error")
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fit")
+
+    def _settings(self) -> Settings:
+        return Settings(self.n_components, self.standardize, self.whiten, self.ddof, self.scale_ddof)
+
+    def _choice(self, sample_weight: Any) -> Choice:
+        return Choice(self.columns, self.exclude, self.missing or "error", sample_weight, None, True)
+
+    def _validates(self, X: Any) -> bool:
+        return self.columns is None and self.exclude is None and _is_in_memory(X)
+
+    def _checked(self, X: Any, reset: bool, min_samples: int = 1) -> Any:
+        is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and len(X)
+        if (
+            not reset
+            and is_plain
+            and X.shape[1] == self.n_features_in_
+            and not hasattr(self, "feature_names_in_")
+        ):
+            return X
+        if not self._validates(X) or (not reset and self._by_name and hasattr(X, "columns")):
+            return X
+        return validate_data(self, X, reset=reset, ensure_min_samples=min_samples, **_CHECKS)
+
+    def _begin(self, fit: IncrementalFit, validated: bool) -> Self:
+        self._fit, self._by_name = fit, not validated
+        if not validated:
+            self.n_features_in_ = len(fit.features.names)
+            vars(self).pop("feature_names_in_", None)
+            if fit.features.named:
+                self.feature_names_in_ = np.array(fit.features.names, dtype=object)
+        return self
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """`sample_weight` holds frequencies, as an array or a column's name."""
+        settings, choice = self._settings(), self._choice(sample_weight)
+        plan = plan_fit(
+            self._with_names(self._checked(X, reset=True, min_samples=2), self._validates(X)), choice
+        )
+        if isinstance(plan.rules.fweights, np.ndarray) and not plan.rules.fweights.any():
+            raise StreamPCAError("every sample weight is zero")
+        model = fit_plan(plan, settings, self.solver, Running(self.workers))
+        return self._begin(IncrementalFit(settings, self.solver, model), self._validates(X))
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None, check_input: bool = True) -> Self:
+        """Add a batch of any size. The eigensolve waits until a result is needed."""
+        is_first = not hasattr(self, "_fit")
+        fit = IncrementalFit(self._settings(), self.solver) if is_first else self._fit
+        data = self._checked(X, reset=is_first)
+        fit.add(
+            self._with_names(data, is_first and self._validates(X)),
+            self._choice(sample_weight),
+            Running(self.workers),
+        )
+        fit.with_settings(self._settings())
+        return self._begin(fit, self._validates(X)) if is_first else self
+
+    def _with_names(self, data: Any, validated: bool) -> Any:
+        """Validation strips a frame's names, but the model needs them to match files and Dask frames later."""
+        names = getattr(self, "feature_names_in_", None) if validated else None
+        return data if names is None else ArraySource(data, tuple(names))
+
+    @property
+    def model_(self) -> Model:
+        check_is_fitted(self)
+        return self._fit.model(Running(self.workers))
+
+    def transform(self, X: Any) -> Any:
+        model, data = self.model_, self._checked(X, reset=False)
+        scorer = model._scores if self.missing not in (None, "error") else model._scores.strict()
+        running = None if self.workers is None else Running(self.workers)
+        scores = scorer.like(data, running) if library_of(data) == "dask" else scorer.array(data, running)
+        return scores.astype(np.float32) if getattr(data, "dtype", None) == np.float32 else scores
+
+    def inverse_transform(self, X: Any) -> Any:
+        model, scores = self.model_, check_array(X, dtype=[np.float64, np.float32]) if _is_in_memory(X) else X
+        restored = model.inverse_transform(scores)
+        return restored.astype(np.float32) if getattr(scores, "dtype", None) == np.float32 else restored
+
+    def get_covariance(self) -> Floats:
+        return likelihood.model_covariance(self._solution, self.noise_variance_)
+
+    def get_precision(self) -> Floats:
+        return likelihood.model_precision(self._solution, self.noise_variance_)
+
+    def score_samples(self, X: Any) -> Floats:
+        """The log-likelihood of each row under probabilistic PCA."""
+        scorer = self.model_._distances
+        scorer = scorer if self.missing not in (None, "error") else scorer.strict()
+        t2, spe = scorer.array(self._checked(X, reset=False)).T
+        return likelihood.log_likelihood(self._solution, self.noise_variance_, t2, spe)
+
+    def score(self, X: Any, y: Any = None) -> float:
+        return float(np.nanmean(self.score_samples(X)))
+
+    @property
+    def _solution(self) -> Solution:
+        return self.model_._solution
+
+    @property
+    def components_(self) -> Floats:
+        return self.model_.components
+
+    @property
+    def explained_variance_(self) -> Floats:
+        return self.model_.explained_variance
+
+    @property
+    def explained_variance_ratio_(self) -> Floats:
+        return self.model_.explained_variance_ratio
+
+    @property
+    def _divisor(self) -> float:
+        return float(divisor(self._solution.totals, self.model_.settings.ddof))
+
+    @property
+    def singular_values_(self) -> Floats:
+        return np.sqrt(self.explained_variance_ * self._divisor)
+
+    @property
+    def mean_(self) -> Floats:
+        check_is_fitted(self)
+        return self._fit.mean
+
+    @property
+    def scale_(self) -> Floats:
+        return self.model_.scale
+
+    @property
+    def var_(self) -> Floats:
+        solution = self._solution
+        return solution.variances * solution.scale**2 * self._divisor / solution.totals[0]
+
+    @property
+    def noise_variance_(self) -> float:
+        n_rows = max(self.n_samples_, int(self._solution.totals[0]))
+        return likelihood.noise_variance(self._solution, min(n_rows, self.n_features_in_))
+
+    @property
+    def n_components_(self) -> int:
+        return self.model_.n_components
+
+    _n_features_out = n_components_
+
+    @property
+    def n_samples_seen_(self) -> int:
+        check_is_fitted(self)
+        return self._fit.n_rows
+
+    n_samples_ = n_samples_seen_
+
+    @property
+    def batch_size_(self) -> int:
+        check_is_fitted(self)
+        return self.batch_size or 5 * self.n_features_in_
