@@ -67,9 +67,7 @@ def fitted(
     inputs = plan.source.paths
     if scores is not None:
         check_score_output(scores, inputs)
-    check_outputs(
-        [output, report, checkpoint, None if scores is None or is_folder(scores) else scores], inputs
-    )
+    check_outputs([output, report, checkpoint, None if scores is None or is_folder(scores) else scores], inputs)
     if (scores or report) and not plan.source.repeatable:
         raise UsageError(
             "--scores and --report read the input a second time, and a pipe or an iterator can be read only once. "
@@ -125,10 +123,7 @@ def fit(
     [[1.0, 0.0]]
     """
     settings = Settings(n_components, standardize, whiten, ddof, scale_ddof)
-    choice, running = (
-        Choice(columns, exclude, missing, fweights, aweights),
-        Running(workers, client, progress),
-    )
+    choice, running = (Choice(columns, exclude, missing, fweights, aweights), Running(workers, client, progress))
     outputs = (output, scores, report, checkpoint, checkpoint_every)
     with fitted(_with_options(source, reading), settings, choice, running, solver, *outputs) as model:
         _log_losses(model._total.tally, model.columns)
@@ -213,9 +208,7 @@ def outliers(
     from .writers.encoders import Encoder
 
     plan = plan_scoring(model, _with_options(source, reading), keep)
-    ranking, _ = rank_rows(
-        model, plan, model.limits(confidence, reference), top, Running(workers, client, progress)
-    )
+    ranking, _ = rank_rows(model, plan, model.limits(confidence, reference), top, Running(workers, client, progress))
     names, columns, numbers = ranking_columns(ranking, plan.request.carried)
     return Encoder("parquet", names)(columns, numbers).payload.to_pandas()
 
@@ -242,8 +235,7 @@ def write_report(
 def merge(models: Iterable[Model | PathLike], n_components: Any = ...) -> Model:
     """Exactly the model of all the models' rows. By default, `n_components` is as the first was given."""
     given = [
-        (f"model {n}", m) if isinstance(m, Model) else (printable(str(m)), load(m))
-        for n, m in enumerate(models, 1)
+        (f"model {n}", m) if isinstance(m, Model) else (printable(str(m)), load(m)) for n, m in enumerate(models, 1)
     ]
     if not given:
         raise UsageError("there are no models to merge")

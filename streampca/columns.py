@@ -73,9 +73,7 @@ def match_columns(wanted: Sequence[str], names: Sequence[str], place: str) -> li
     return [position for position in found if position is not None]
 
 
-def choose_columns(
-    choice: ColumnList, names: Sequence[str], groups: Mapping[str, Sequence[str]]
-) -> dict[str, bool]:
+def choose_columns(choice: ColumnList, names: Sequence[str], groups: Mapping[str, Sequence[str]]) -> dict[str, bool]:
     """The columns in a user's list, in its order, each with whether it was named outright."""
     known = set(names)
 

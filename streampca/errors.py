@@ -3,6 +3,7 @@
 import importlib
 import logging
 import re
+import unicodedata
 from collections.abc import Collection
 from itertools import islice
 from types import ModuleType
@@ -23,6 +24,10 @@ class UsageError(StreamPCAError):
 
 def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def display_width(text: str) -> int:
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
 def shorten(text: str, limit: int) -> str:

@@ -100,12 +100,7 @@ class StreamingPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
 
     def _checked(self, X: Any, reset: bool, min_samples: int = 1) -> Any:
         is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and len(X)
-        if (
-            not reset
-            and is_plain
-            and X.shape[1] == self.n_features_in_
-            and not hasattr(self, "feature_names_in_")
-        ):
+        if not reset and is_plain and X.shape[1] == self.n_features_in_ and not hasattr(self, "feature_names_in_"):
             return X
         if not self._validates(X) or (not reset and self._by_name and hasattr(X, "columns")):
             return X
@@ -115,7 +110,7 @@ class StreamingPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         self._fit, self._by_name = fit, not validated
         if not validated:
             self.n_features_in_ = len(fit.features.names)
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             if fit.features.named:
                 self.feature_names_in_ = np.array(fit.features.names, dtype=object)
         return self
@@ -123,9 +118,7 @@ class StreamingPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """`sample_weight` holds frequencies, as an array or a column's name."""
         settings, choice = self._settings(), self._choice(sample_weight)
-        plan = plan_fit(
-            self._with_names(self._checked(X, reset=True, min_samples=2), self._validates(X)), choice
-        )
+        plan = plan_fit(self._with_names(self._checked(X, reset=True, min_samples=2), self._validates(X)), choice)
         if isinstance(plan.rules.fweights, np.ndarray) and not plan.rules.fweights.any():
             raise StreamPCAError("every sample weight is zero")
         model = fit_plan(plan, settings, self.solver, Running(self.workers))
@@ -137,9 +130,7 @@ class StreamingPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         fit = IncrementalFit(self._settings(), self.solver) if is_first else self._fit
         data = self._checked(X, reset=is_first)
         fit.add(
-            self._with_names(data, is_first and self._validates(X)),
-            self._choice(sample_weight),
-            Running(self.workers),
+            self._with_names(data, is_first and self._validates(X)), self._choice(sample_weight), Running(self.workers)
         )
         fit.with_settings(self._settings())
         return self._begin(fit, self._validates(X)) if is_first else self

@@ -48,6 +48,4 @@ def merge_models(models: list[tuple[str, Model]], n_components: Any) -> Model:
             other = "" if model is first else f"{first_label} with "
             raise StreamPCAError(f"cannot merge {other}{label}: {error}") from None
     total._notes = (f"input: {len(models):,} merged models",)
-    return Model._solved(
-        total, first.settings if n_components is ... else replace(recipe, n_components=n_components)
-    )
+    return Model._solved(total, first.settings if n_components is ... else replace(recipe, n_components=n_components))

@@ -32,7 +32,7 @@ class _KeptRows(Source):
 
     def add(self, plan: Plan) -> None:
         """All of the plan's rows, or none."""
-        tally, splits, weights = Tally(), [], []
+        tally, splits, weights, n_rows = Tally(), [], [], self.size or 0
         for split in plan.source.splits(plan.request):
             for block in split.blocks():
                 block.first_row = tally.n_read
@@ -40,13 +40,12 @@ class _KeptRows(Source):
                 tally += screened.tally
                 tally.stop_at_fault()
                 rows = screened.rows
-                splits.append(
-                    self._keep(Block(rows.values, rows.origin), sum(map(len, self._weights + weights)))
-                )
+                splits.append(self._keep(Block(rows.values, rows.origin), n_rows))
+                n_rows += len(rows)
                 weights.append(np.ones(len(rows)) if rows.weights is None else rows.weights)
         self._splits += splits
         self._weights += weights
-        self.size = self.estimated_rows = sum(map(len, self._weights))
+        self.size = self.estimated_rows = n_rows
 
     def _keep(self, block: Block, first_row: int) -> RecordedSplit:
         block.first_row = first_row
@@ -75,8 +74,11 @@ class IncrementalFit:
         self._model = model
         self._rows: Moments | _KeptRows | None = None
 
+    def _so_far(self) -> Moments | _KeptRows | None:
+        return self._model.moments if self._rows is None and self._model else self._rows
+
     def add(self, data: Any, choice: Choice, running: Running) -> None:
-        rows = self._rows or (self._model and self._model.moments)
+        rows = self._so_far()
         if rows is None:
             plan = plan_fit(data, choice, use_empty=True)
             # The first batch says nothing about how many rows will come.
@@ -120,5 +122,5 @@ class IncrementalFit:
 
     def with_settings(self, settings: Settings) -> None:
         if settings != self.settings:
-            self._rows = self._rows or (self._model and self._model.moments)
+            self._rows = self._so_far()
             self.settings, self._model = settings, None

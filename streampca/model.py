@@ -78,9 +78,7 @@ class Model:
         if isinstance(n_components, float) and self.cumulative_variance_ratio[-1] >= n_components:
             count = 1 + int(np.searchsorted(self.cumulative_variance_ratio, n_components * (1 - 1e-14)))
         if count is not None and count <= self.n_components:
-            return replace(
-                self, settings=settings, _solution=replace(solution, vectors=solution.vectors[:, :count])
-            )
+            return replace(self, settings=settings, _solution=replace(solution, vectors=solution.vectors[:, :count]))
         return self._solved(self.moments, settings).aligned_with(self)
 
     def aligned_with(self, other: "Model") -> "Model":
@@ -195,9 +193,7 @@ class Model:
     @cached_property
     def _restorer(self) -> Scorer:
         names = tuple(component_names(self.n_components))
-        return Scorer(
-            Features(names, False, len(names), "drop", ()), self._projector.restore, self._features.names
-        )
+        return Scorer(Features(names, False, len(names), "drop", ()), self._projector.restore, self._features.names)
 
     def inverse_transform(self, scores: Any) -> Any:
         return self._restorer.like(scores)
@@ -213,9 +209,7 @@ class Model:
         if (packed := packer.pack(record)) is not None:
             return (np.frombuffer(packed) - anchor).dot(matrix) - offset
         if (fields := as_record(record)) is None:
-            raise UsageError(
-                "transform_one takes one mapping or one flat sequence. For many rows, use transform."
-            )
+            raise UsageError("transform_one takes one mapping or one flat sequence. For many rows, use transform.")
         scorer = self._scores if self._features.fills_gaps else self._scores.strict()
         try:
             return scorer.array([fields])[0]
@@ -292,19 +286,18 @@ class Model:
         store.check_shape(solution.vectors, (width, len(solution.eigenvalues[: solution.count])))
         total = Partial.restore(content["moments"], width)
         solver = SolverReport(**content["solver"])
-        return cls(
-            Settings(**content["settings"]), solution, features, total, tuple(content["notes"]), solver
-        )
+        return cls(Settings(**content["settings"]), solution, features, total, tuple(content["notes"]), solver)
 
     def __repr__(self) -> str:
         return f"<Model: {self._headline()}>"
 
     def _headline(self) -> str:
+        kind = "standardized columns" if self.settings.standardize else "columns"
+        dropped = f" ({self.n_rows_dropped:,} dropped)" if self.n_rows_dropped else ""
         return (
             f"{plural(self.n_components, 'component')} of {len(self._features.names):,} "
-            f"{'standardized ' if self.settings.standardize else ''}columns, {self.cumulative_variance_ratio[-1]:.1%} of "
-            f"the variance, {plural(self.n_rows, 'row')}"
-            + (f" ({self.n_rows_dropped:,} dropped)" if self.n_rows_dropped else "")
+            f"{kind}, {self.cumulative_variance_ratio[-1]:.1%} of "
+            f"the variance, {plural(self.n_rows, 'row')}{dropped}"
         )
 
     def _repr_html_(self) -> str:

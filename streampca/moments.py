@@ -29,9 +29,7 @@ NOTHING = Partial()
 class Accumulator(ABC):
     """The first update settles the columns. Single records wait in a buffer, and count all the same."""
 
-    def __init__(
-        self, columns: ColumnList | None, exclude: ColumnList | None, missing: str | None, na: Any
-    ) -> None:
+    def __init__(self, columns: ColumnList | None, exclude: ColumnList | None, missing: str | None, na: Any) -> None:
         self._choice = Choice(columns, exclude, missing)
         self._na = as_strings(na)
         self._features: Features | None = None
@@ -44,7 +42,7 @@ class Accumulator(ABC):
 
     def _settle(self, features: Features | None) -> None:
         self._features = features
-        self._packer = features and RecordPacker(features.names, numeric_codes(features.na))
+        self._packer = RecordPacker(features.names, numeric_codes(features.na)) if features else None
 
     def _buffered(self, data: Any) -> bool:
         if self._packer is None or (packed := self._packer.pack(data)) is None:
@@ -61,11 +59,7 @@ class Accumulator(ABC):
     def _flush(self) -> None: ...
 
     def _plan(self, data: Any, choice: Choice) -> Plan:
-        if (
-            (record := as_record(data)) is not None
-            and not isinstance(data, dict)
-            and not Input(data).is_files
-        ):
+        if (record := as_record(data)) is not None and not isinstance(data, dict) and not Input(data).is_files:
             data = [record]
         if self._features is not None:
             return plan_for(self._features, data, choice, lenient=True)
@@ -76,9 +70,7 @@ class Accumulator(ABC):
 
 def is_nothing(data: Any) -> bool:
     """An empty batch is welcome, whatever columns it claims to have."""
-    return (isinstance(data, list | tuple) and not data) or (
-        isinstance(data, np.ndarray) and data.shape[:1] == (0,)
-    )
+    return (isinstance(data, list | tuple) and not data) or (isinstance(data, np.ndarray) and data.shape[:1] == (0,))
 
 
 class Moments(Accumulator):
@@ -103,7 +95,7 @@ class Moments(Accumulator):
 
     @classmethod
     def _of(cls, features: Features | None, total: Partial = NOTHING, notes: tuple[str, ...] = ()) -> Self:
-        moments = cls(missing=features and features.missing)
+        moments = cls(missing=features.missing if features else None)
         moments._settle(features)
         moments._merged, moments._notes = Partial(total.value, total.tally.closed()), notes
         return moments
@@ -198,9 +190,7 @@ def column_order(ours: Features, theirs: Features) -> list[int]:
     if ours.named != theirs.named and len(ours.names) == len(theirs.names):
         return list(range(len(found)))
     only_ours = [name for name, position in zip(ours.names, found, strict=True) if position is None]
-    only_theirs = [
-        theirs.names[position] for position in sorted(set(range(len(theirs.names))).difference(order))
-    ]
+    only_theirs = [theirs.names[position] for position in sorted(set(range(len(theirs.names))).difference(order))]
     sides = (("first", only_ours), ("second", only_theirs))
     raise StreamPCAError(
         "the columns differ: "

@@ -45,9 +45,7 @@ class Ranking:
         floor = self.suspects[-1].severity if len(self.suspects) == self.top else -1
         new = [s._replace(row=s.row + rows_before) for s in later.suspects if s.severity > floor]
         suspects = (
-            sorted(self.suspects + new, key=lambda suspect: -suspect.severity)[: self.top]
-            if new
-            else self.suspects
+            sorted(self.suspects + new, key=lambda suspect: -suspect.severity)[: self.top] if new else self.suspects
         )
         return Ranking(self.top, suspects, self.n_beyond + later.n_beyond)
 
@@ -90,9 +88,7 @@ class Ranker:
         shares = ratio(shares, shares.sum())
         largest = np.argsort(-shares, kind="stable")[:BLAMED_COLUMNS]
         return "; ".join(
-            f"{self.names[c]} ({shares[c]:.0%})"
-            for c in largest
-            if c == largest[0] or shares[c] >= BLAMED_SHARE
+            f"{self.names[c]} ({shares[c]:.0%})" for c in largest if c == largest[0] or shares[c] >= BLAMED_SHARE
         )
 
 

@@ -74,15 +74,11 @@ class Scorer:
         plan = plan_for(self.features, data)
         assert isinstance(plan.source, DaskSource)
         collection = plan.source.collection
-        each = partial(
-            _score_partition, replace(self, features=replace(self.features, na=plan.input.options.na))
-        )
+        each = partial(_score_partition, replace(self, features=replace(self.features, na=plan.input.options.na)))
         if plan.source.is_frame:
             meta = in_kind(collection._meta, "pandas", np.empty((0, len(self.names))), self.names)
             return collection.map_partitions(each, meta=meta)
-        return collection.map_blocks(
-            each, chunks=(collection.chunks[0], (len(self.names),)), meta=np.empty((0, 0))
-        )
+        return collection.map_blocks(each, chunks=(collection.chunks[0], (len(self.names),)), meta=np.empty((0, 0)))
 
 
 def _score_partition(scorer: Scorer, partition: Any) -> Any:
@@ -105,7 +101,5 @@ def in_kind(data: Any, library: str, values: Floats, names: Sequence[str]) -> An
         import polars as pl
 
         frame = pl.from_numpy(values, schema=list(names), orient="row").fill_nan(None)
-        return (
-            frame.to_arrow() if library == "pyarrow" else frame.lazy() if hasattr(data, "collect") else frame
-        )
+        return frame.to_arrow() if library == "pyarrow" else frame.lazy() if hasattr(data, "collect") else frame
     return values

@@ -32,8 +32,9 @@ def save(path: PathLike, kind: str, content: Mapping[str, Any]) -> None:
         return value.item() if isinstance(value, np.generic) else value
 
     header = json.dumps({"version": FORMAT_VERSION, "kind": kind, "content": without_arrays(content, "")})
+    arrays[HEADER] = np.frombuffer(header.encode(), np.uint8)
     with atomic_file(path) as stream:
-        np.savez(stream, **{HEADER: np.frombuffer(header.encode(), np.uint8)}, **arrays)
+        np.savez(stream, **arrays)
 
 
 @contextmanager
@@ -57,18 +58,14 @@ def opened(path: PathLike, *kinds: str) -> Iterator[tuple[str, dict[str, Any]]]:
 
             header = json.loads(_member(archive, HEADER).tobytes(), object_hook=with_arrays)
         if header["version"] > FORMAT_VERSION:
-            raise StreamPCAError(
-                f"{shown} has format {header['version']}, from a newer streampca. Upgrade to read it."
-            )
+            raise StreamPCAError(f"{shown} has format {header['version']}, from a newer streampca. Upgrade to read it.")
         if header["kind"] not in kinds:
             raise StreamPCAError(f"{shown} holds a {printable(header['kind'])}, not a {kinds[0]}")
         yield header["kind"], header["content"]
     except (StreamPCAError, MemoryError):
         raise
     except Exception as error:  # damage can surface as almost any type
-        raise StreamPCAError(
-            f"{shown} is damaged ({printable(str(error))}). Restore it from a copy."
-        ) from None
+        raise StreamPCAError(f"{shown} is damaged ({printable(str(error))}). Restore it from a copy.") from None
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> Any:

@@ -1,6 +1,5 @@
 """A model described for people and for programs. Neither needs pandas."""
 
-import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from .columns import component_names
 from .engine.planning import losses
-from .errors import listing, plural, printable, shorten
+from .errors import display_width, listing, plural, printable, quote, shorten
 from .model import Model
 
 SHOWN_COMPONENTS = 20
@@ -50,10 +49,11 @@ def remarks(model: Model) -> Iterator[str]:
         yield f"the rank is {rank:,}: some columns are combinations of others"
     shares = solution.variances / (solution.variances.sum() or 1)
     if len(shares) > 2 and shares.max() > 0.99 and not model.settings.standardize:
-        yield f"{listing([model.columns[shares.argmax()]])} has {shares.max():.1%} of the variance. For mixed units, pass --standardize"
+        largest = quote(model.columns[shares.argmax()])
+        yield f"{largest} has {shares.max():.1%} of the variance. For mixed units, pass --standardize"
     if solver.solver != "covariance":
         residual = "" if solver.residual is None else f", residual {solver.residual:.1e}"
-        yield f"{solver.solver} solver: {solver.passes} passes{residual}. This model keeps no moments, so it cannot be merged."
+        yield f"{solver.solver} solver: {solver.passes} passes{residual}. Such a model cannot be merged."
 
 
 def as_dict(model: Model) -> dict[str, Any]:
@@ -78,42 +78,34 @@ def as_dict(model: Model) -> dict[str, Any]:
     }
 
 
-def _width(text: str) -> int:
-    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
-
-
 def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(display_width, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        pads = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
-        yield "  " + "  ".join(
-            [row[0] + pads[0], *(pad + cell for pad, cell in zip(pads[1:], row[1:], strict=True))]
-        )
+        pads = [" " * (width - display_width(cell)) for cell, width in zip(row, widths, strict=True)]
+        yield "  " + "  ".join([row[0] + pads[0], *(pad + cell for pad, cell in zip(pads[1:], row[1:], strict=True))])
+
+
+def variance_rows(model: Model, limit: int) -> list[list[str]]:
+    figures = zip(
+        model.explained_variance, model.explained_variance_ratio, model.cumulative_variance_ratio, strict=True
+    )
+    rows = [
+        [f"PC{n}", f"{value:.9g}", f"{share:.2%}", f"{total:.2%}"] for n, (value, share, total) in enumerate(figures, 1)
+    ]
+    if len(rows) > limit:
+        rows[limit - 2 : -1] = [["...", "", "", ""]]
+    return [["", "variance", "share", "cumulative"], *rows]
 
 
 def as_text(model: Model) -> str:
     names, columns = component_names(model.n_components), model.columns
     lines = ["Input", *(f"  {printable(note)}" for note in model.notes)]
     lines += [f"  rows: {row_account(model)}", f"  features ({len(columns):,}): {listing(columns)}"]
-    figures = zip(
-        names,
-        model.explained_variance,
-        model.explained_variance_ratio,
-        model.cumulative_variance_ratio,
-        strict=True,
-    )
-    table = [
-        [name, f"{variance:.8g}", f"{share:.2%}", f"{total:.2%}"] for name, variance, share, total in figures
-    ]
-    if len(table) > SHOWN_COMPONENTS:
-        table[SHOWN_COMPONENTS - 2 : -1] = [["...", "", "", ""]]
-    lines += ["", f"Variance: {method(model)}", *_aligned([["", "variance", "share", "cumulative"], *table])]
+    lines += ["", f"Variance: {method(model)}", *_aligned(variance_rows(model, SHOWN_COMPONENTS))]
     lines += ["", "Top loadings"]
     for name, vector in zip(names[:SHOWN_LOADINGS], model.components, strict=False):
         largest = np.argsort(-np.abs(vector).round(9), kind="stable")[:4]
-        lines.append(
-            f"  {name}  " + "  ".join(f"{vector[c]:+.3f} {shorten(columns[c], 24)}" for c in largest)
-        )
+        lines.append(f"  {name}  " + "  ".join(f"{vector[c]:+.3f} {shorten(columns[c], 24)}" for c in largest))
     if notes := [f"  {printable(remark)}" for remark in remarks(model)]:
         lines += ["", "Notes", *notes]
     return "\n".join(line.rstrip() for line in lines)

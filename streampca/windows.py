@@ -3,7 +3,6 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
@@ -49,9 +48,7 @@ class Forgetting(Accumulator, Generic[State]):
 
     _state: State
 
-    def __init__(
-        self, columns: ColumnList | None, exclude: ColumnList | None, missing: str | None, na: Any
-    ) -> None:
+    def __init__(self, columns: ColumnList | None, exclude: ColumnList | None, missing: str | None, na: Any) -> None:
         super().__init__(columns, exclude, missing, na)
         self._signs: Floats | None = None  # W of the latest model
 
@@ -116,9 +113,7 @@ class Forgetting(Accumulator, Generic[State]):
         self._flush()
         model = Model._solved(self.moments, Settings(n_components, standardize, whiten, ddof, scale_ddof))
         vectors = model.W if self._signs is None else align_signs(model.W, self._signs)
-        self._signs = (
-            vectors if self._signs is None else np.hstack([vectors, self._signs[:, vectors.shape[1] :]])
-        )
+        self._signs = vectors if self._signs is None else np.hstack([vectors, self._signs[:, vectors.shape[1] :]])
         return replace(model, _solution=replace(model._solution, vectors=vectors))
 
     def save(self, path: PathLike) -> None:
@@ -170,12 +165,13 @@ class Window(Forgetting[_Panes]):
         na: Any = None,
     ) -> None:
         super().__init__(columns, exclude, missing, na)
-        if not isinstance(size, Integral) or size < 2:
+        if not isinstance(size, int | np.integer) or size < 2:
             raise UsageError(f"size is a number of rows from 2, not {size!r}")
         step = max(1, size // DEFAULT_PANES) if step is None else step
-        if not isinstance(step, Integral) or not 1 <= step <= size:
+        if not isinstance(step, int | np.integer) or not 1 <= step <= size:
             raise UsageError(f"step is a number of rows from 1 to size, not {step!r}")
-        self.size, self.step = int(size), int(step)
+        self.size: int = int(size)
+        self.step: int = int(step)
         self._state = _Panes(PaneQueue(Partial(), Partial()), Partial(), 0)
 
     def _first_row(self, n_seen: int) -> int:
@@ -223,9 +219,7 @@ class Window(Forgetting[_Panes]):
         }
 
     def _restore_state(self, stored: dict[str, Any], width: int) -> None:
-        full = PaneQueue(
-            Partial(), Partial(), older=[Partial.restore(pane, width) for pane in stored["older"]]
-        )
+        full = PaneQueue(Partial(), Partial(), older=[Partial.restore(pane, width) for pane in stored["older"]])
         for pane in stored["newer"]:
             full.push(Partial.restore(pane, width))
         self._state = _Panes(full, Partial.restore(stored["filling"], width), stored["n_seen"])
@@ -250,9 +244,9 @@ class Decay(Forgetting[Partial]):
         na: Any = None,
     ) -> None:
         super().__init__(columns, exclude, missing, na)
-        if not isinstance(half_life, Real) or not 0 < half_life < math.inf:
+        if not isinstance(half_life, int | float | np.number) or not 0 < half_life < math.inf:
             raise UsageError(f"half_life is a positive number of rows, not {half_life!r}")
-        self.half_life = float(half_life)
+        self.half_life: float = float(half_life)
         self._state = Partial()
 
     def _advanced(self, state: Partial, block: Block, rules: Rules) -> Partial:
@@ -272,4 +266,4 @@ class Decay(Forgetting[Partial]):
         self._state = Partial.restore(stored["total"], width)
 
     def __repr__(self) -> str:
-        return f"<Decay with a half-life of {self.half_life:,g} rows, after {plural(self._current.tally.n_read, 'row')}>"
+        return f"<Decay with half-life {self.half_life:,g}, after {plural(self._current.tally.n_read, 'row')}>"

@@ -64,28 +64,17 @@ table_output = click.option(
 @options.components
 @click.option("--standardize", is_flag=True, help="Scale each column to unit variance first.")
 @click.option("--whiten", is_flag=True, help="Scale the scores to unit variance.")
+@click.option("--ddof", type=float, default=1, metavar="N", help="The covariance divides by n - N. Default: 1.")
 @click.option(
-    "--ddof", type=float, default=1, metavar="N", help="The covariance divides by n - N. Default: 1."
+    "--scale-ddof", type=float, default=0, metavar="N", help="The same for --standardize. Default: 0; R uses 1."
 )
-@click.option(
-    "--scale-ddof",
-    type=float,
-    default=0,
-    metavar="N",
-    help="The same for --standardize. Default: 0; R uses 1.",
-)
-@click.option(
-    "--columns", metavar="LIST", multiple=True, help="The features: names, first:last ranges, * patterns."
-)
+@click.option("--columns", metavar="LIST", multiple=True, help="The features: names, first:last ranges, * patterns.")
 @click.option("--exclude", metavar="LIST", multiple=True, help="Columns that are not features.")
 @click.option("--missing", type=click.Choice(MISSING_MODES), help="Default: drop such rows, unless most are.")
 @click.option("--fweights", metavar="COLUMN", help="Frequency weights: how often each row occurred.")
 @click.option("--aweights", metavar="COLUMN", help="Analytic weights: how much each row counts.")
 @click.option(
-    "--solver",
-    type=click.Choice(SOLVERS),
-    default="auto",
-    help="Default: covariance, unless the data is very wide.",
+    "--solver", type=click.Choice(SOLVERS), default="auto", help="Default: covariance, unless the data is very wide."
 )
 @click.option("-o", "--output", metavar="MODEL.npz", help="Save the model.")
 @click.option("--scores", metavar="FILE", help="Also write the input's scores, in a second pass.")
@@ -108,12 +97,8 @@ def fit(
 
 
 def _check_model_name(output: str | None) -> None:
-    if output is not None and output.lower().endswith(
-        (".csv", ".tsv", ".jsonl", ".parquet", ".npy", ".html")
-    ):
-        raise UsageError(
-            "-o saves the model, as in -o model.npz. For scores use --scores, and for a page --report."
-        )
+    if output is not None and output.lower().endswith((".csv", ".tsv", ".jsonl", ".parquet", ".npy", ".html")):
+        raise UsageError("-o saves the model, as in -o model.npz. For scores use --scores, and for a page --report.")
 
 
 @cli.command()
@@ -151,9 +136,7 @@ def transform(
 @table_output
 @options.components
 @click.option("--top", type=int, default=20, metavar="N", help="How many rows to list. Default: 20.")
-@click.option(
-    "--confidence", type=float, default=0.99, metavar="P", help="Of the control limits. Default: 0.99."
-)
+@click.option("--confidence", type=float, default=0.99, metavar="P", help="Of the control limits. Default: 0.99.")
 @click.option("--reference", metavar="INPUT", help="Take the limits from these normal rows, not from theory.")
 @options.keep
 @options.raw_text
@@ -180,8 +163,7 @@ def outliers(
     if (kind := output_format(output, plan.source.format)) == "npy":
         raise UsageError(".npy cannot hold ids and column names. Write .csv, .tsv, .jsonl or .parquet.")
     check_outputs(
-        [output],
-        [resolve(model_path), *plan.source.paths, *(f.path for f in (normal.files() if normal else ()))],
+        [output], [resolve(model_path), *plan.source.paths, *(f.path for f in (normal.files() if normal else ()))]
     )
     limits = model.limits(confidence, normal)
     ranking, n_scored = rank_rows(model, plan, limits, top, running)
@@ -197,11 +179,7 @@ def outliers(
 @cli.command()
 @click.argument("models", metavar="MODEL...", nargs=-1, required=True)
 @click.option(
-    "-o",
-    "--output",
-    metavar="MODEL",
-    required=True,
-    help="Save the merged model. It may be one of the inputs.",
+    "-o", "--output", metavar="MODEL", required=True, help="Save the merged model. It may be one of the inputs."
 )
 @options.components
 @options.as_json
@@ -231,12 +209,7 @@ def info(model_path: str, n_components: ComponentCount, as_json: bool) -> None:
 @options.components
 @options.reading_and_running
 def report(
-    model_path: str,
-    inputs: tuple[str, ...],
-    output: str,
-    label: str | None,
-    n_components: ComponentCount,
-    **flags: Any,
+    model_path: str, inputs: tuple[str, ...], output: str, label: str | None, n_components: ComponentCount, **flags: Any
 ) -> None:
     """Write one offline HTML page with tables and figures."""
     require("matplotlib", "plot")

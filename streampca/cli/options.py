@@ -26,9 +26,7 @@ def _components(_context: Any, _parameter: Any, text: str | None) -> int | float
             else float(text.rstrip("%")) / (100 if "%" in text else 1)
         )
     except ValueError:
-        raise click.BadParameter(
-            "give a count such as 2, or a fraction of the variance such as 0.95"
-        ) from None
+        raise click.BadParameter("give a count such as 2, or a fraction of the variance such as 0.95") from None
 
 
 components = click.option(
@@ -55,17 +53,11 @@ _SHARED = [
     click.option("--thousands", metavar="CHAR", help="The thousands separator."),
     click.option("--header/--no-header", default=None, help="Whether the table starts with column names."),
     click.option("--skip-rows", type=int, metavar="N", help="Lines above the table."),
-    click.option(
-        "--na", metavar="VALUE", multiple=True, help="One more value that means missing. Repeatable."
-    ),
+    click.option("--na", metavar="VALUE", multiple=True, help="One more value that means missing. Repeatable."),
     click.option("--encoding", metavar="NAME", help="Such as utf-8, cp1252 or gbk."),
-    click.option(
-        "--on-bad-rows", type=click.Choice(["error", "skip"]), default="error", help="Default: error."
-    ),
+    click.option("--on-bad-rows", type=click.Choice(["error", "skip"]), default="error", help="Default: error."),
     click.option("--chunk-size", metavar="BYTES", help="Text in one split, such as 4096 or 8MB."),
-    click.option(
-        "--workers", type=int, metavar="N", help="Threads. Default: the cores that this process may use."
-    ),
+    click.option("--workers", type=int, metavar="N", help="Threads. Default: the cores that this process may use."),
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
     click.option("--quiet", is_flag=True, help="No progress bar and no notices."),
 ]

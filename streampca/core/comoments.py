@@ -1,5 +1,6 @@
 """The state that one pass keeps: weight, means and centred sums of products, and their merge."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -25,6 +26,12 @@ def two_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:
 def ratio(top: Any, bottom: Any) -> Floats:
     """top / bottom, and 0 where nothing was observed."""
     return top / np.where(bottom > 0, bottom, np.inf)
+
+
+def strips(width: int) -> Iterator[slice]:
+    """Rows of a d x d matrix, few enough at a time that several steps on them stay in cache."""
+    height = max(1, (1 << 15) // width)
+    return (slice(start, start + height) for start in range(0, width, height))
 
 
 def diagonal(matrix: Floats) -> Floats:
@@ -73,12 +80,20 @@ class Comoments:
         share = ratio(light.pairs[0], pairs[0])
         with np.errstate(over="ignore", invalid="ignore", under="ignore"):
             delta = (light.anchor - anchor)[:, None] + (light.residual - heavy.residual)
-            root = delta * np.sqrt(heavy.pairs[0] * share)
-            products = root * root.T if heavy.products.ndim == 2 else np.square(root[:, 0])
-            products += heavy.products
-            products += light.products
+            factor = np.broadcast_to(heavy.pairs[0] * share, delta.shape)
+            if heavy.products.ndim == 1:
+                products = heavy.products + light.products + (delta * delta * factor)[:, 0]
+            else:
+                products = np.empty_like(heavy.products)
+                for strip in strips(len(products)):
+                    part = np.multiply(
+                        delta[strip], delta[:, strip].T if delta.shape[1] > 1 else delta.T, products[strip]
+                    )
+                    part *= factor[strip]
+                    part += heavy.products[strip]
+                    part += light.products[strip]
             squares = diagonal(products)
-            squares[(squares < SMALLEST) & (diagonal(root) != 0)] = SMALLEST
+            squares[(squares < SMALLEST) & (diagonal(delta) != 0) & (diagonal(factor) > 0)] = SMALLEST
             residual = heavy.residual + delta * share
             # Keep the anchor at the mean, however far the data drifts from its first rows.
             moved, remainder = two_sum(anchor, diagonal(residual))

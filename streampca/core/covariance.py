@@ -15,7 +15,7 @@ def divisor(totals: Floats, ddof: float) -> Floats:
 
 def check_range(state: Comoments, names: Sequence[str]) -> None:
     if not np.isfinite(squares := diagonal(state.products)).all():
-        huge = [names[index] for index in np.flatnonzero(~np.isfinite(squares))]
+        huge = [names[index] for index in np.flatnonzero(~np.isfinite(squares)).tolist()]
         raise StreamPCAError(
             f"the values in {listing(huge)} are too large: their squares overflow float64. Rescale them."
         )
@@ -32,7 +32,7 @@ def _check(state: Comoments, ddof: float, names: Sequence[str]) -> None:
     check_range(state, names)
     if len(unseen := np.flatnonzero(state.observed == 0)):
         raise StreamPCAError(
-            f"{listing([names[i] for i in unseen])} has no values. Leave it out with --exclude."
+            f"{listing([names[i] for i in unseen.tolist()])} has no values. Leave it out with --exclude."
         )
 
 
@@ -42,7 +42,7 @@ def check_not_vanishing(state: Comoments, names: Sequence[str], standardize: boo
     # Unscaled and beside ordinary columns, such a column has no share in any component.
     if lost.any() and (standardize or squares.max() < VANISHING * 1e30):
         raise StreamPCAError(
-            f"the values in {listing([names[i] for i in np.flatnonzero(lost)])} are too small: "
+            f"the values in {listing([names[i] for i in np.flatnonzero(lost).tolist()])} are too small: "
             "their squares underflow float64. Rescale them."
         )
 

@@ -16,9 +16,7 @@ class Projector:
         self.solution = solution
         self.eigenvalues = solution.eigenvalues[: solution.count]
         self.spread = np.sqrt(self.eigenvalues) if whiten else np.ones(solution.count)
-        self.matrix = np.ascontiguousarray(
-            solution.vectors / solution.scale[:, None] * ratio(1.0, self.spread)
-        )
+        self.matrix = np.ascontiguousarray(solution.vectors / solution.scale[:, None] * ratio(1.0, self.spread))
         self.offset = solution.residual @ self.matrix
         self._usual_shifts = self._shifts(None)
 

@@ -1,5 +1,7 @@
 """Quantiles of non-negative values, in bounded memory."""
 
+from typing import Any
+
 import numpy as np
 
 from .comoments import Floats
@@ -15,7 +17,7 @@ class Quantiles:
         self._parts: list[Floats] = []
         self._held = 0
         self._levels = np.zeros(0, np.int64)
-        self._counts = np.zeros(0)
+        self._counts: Any = np.zeros(0)
 
     def add(self, values: Floats) -> None:
         self._parts.append(np.array(values))

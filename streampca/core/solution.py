@@ -21,9 +21,7 @@ def check_component_count(wanted: object) -> ComponentCount:
         return int(wanted)
     if isinstance(wanted, Real) and not isinstance(wanted, Integral) and 0 < float(wanted) <= 1:
         return float(wanted)
-    raise UsageError(
-        f"n_components (-k) is a count from 1, or a fraction of the variance such as 0.95, not {wanted!r}"
-    )
+    raise UsageError(f"n_components (-k) is a count from 1, or a fraction of the variance such as 0.95, not {wanted!r}")
 
 
 @dataclass(frozen=True)
@@ -84,9 +82,7 @@ class Solution:
 
 def column_scale(state: Comoments, settings: Settings, pairwise: bool, names: Sequence[str]) -> Floats:
     if state.n_rows < 2:
-        raise StreamPCAError(
-            f"too few rows: PCA needs at least 2, and has {plural(state.n_rows, 'usable row')}"
-        )
+        raise StreamPCAError(f"too few rows: PCA needs at least 2, and has {plural(state.n_rows, 'usable row')}")
     settings.check_count(len(names), "feature")
     settings.check_count(max(state.n_rows, int(state.totals[0])), "row")
     check_not_vanishing(state, names, settings.standardize)
@@ -96,16 +92,12 @@ def column_scale(state: Comoments, settings: Settings, pairwise: bool, names: Se
     return np.where(scale > 0, scale, 1.0)
 
 
-def assemble(
-    state: Comoments, settings: Settings, scale: Floats, scaled: Floats, pairs: Eigenpairs
-) -> Solution:
+def assemble(state: Comoments, settings: Settings, scale: Floats, scaled: Floats, pairs: Eigenpairs) -> Solution:
     """`scaled` holds the variances of the scaled columns."""
     count = settings.count or min(max(state.n_rows, int(state.totals[0])), pairs.vectors.shape[1])
     if isinstance(settings.n_components, float):
         explained = np.cumsum(pairs.values)
-        count = min(
-            count, 1 + int(np.searchsorted(explained, settings.n_components * explained[-1] * (1 - 1e-14)))
-        )
+        count = min(count, 1 + int(np.searchsorted(explained, settings.n_components * explained[-1] * (1 - 1e-14))))
     return Solution(
         anchor=state.anchor,
         residual=diagonal(state.residual).copy(),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .comoments import EMPTY, SMALLEST, VANISHING, Comoments, Floats, Matrix, diagonal, ratio
+from .comoments import EMPTY, SMALLEST, VANISHING, Comoments, Floats, Matrix, diagonal, ratio, strips
 from .rows import NotFiniteError, Rows, centred_tiles, dense, is_sparse, subtract_sparse
 
 PROBE_ROWS = 31
@@ -29,17 +29,17 @@ def _complete(rows: Rows, variances_only: bool) -> Comoments:
     anchor = _choose_anchor(rows.values)
     for attempts_left in (1, 0):
         sums, products = _sums_about(anchor, rows, variances_only)
-        root = sums / np.sqrt(totals[0])
+        excess = sums * (sums / totals[0])
         # An anchor far from the mean would cancel digits below. The mean is now known, so go again.
-        far = root * root > diagonal(products) * (1 - 1 / MAX_CANCELLATION)
+        far = excess > diagonal(products) * (1 - 1 / MAX_CANCELLATION)
         if not attempts_left or not far.any():
             break
         anchor = np.where(far, anchor + sums / totals[0], anchor)
     if variances_only:
-        products -= root * root
+        products -= excess
     else:
-        for start in range(0, len(root), 128):  # in strips, to spare a second d x d array
-            products[start : start + 128] -= root[start : start + 128, None] * root
+        for strip in strips(len(sums)):
+            products[strip] -= sums[strip, None] * sums / totals[0]
     return Comoments(len(rows), totals, totals[:, None, None], anchor, sums[:, None] / totals[0], products)
 
 
@@ -123,12 +123,8 @@ def _with_gaps(rows: Rows, variances_only: bool) -> Comoments:
     sums = by_pair(centred, present, rows.weights)
     root = ratio(sums, np.sqrt(counts))
     products = by_pair(centred, centred, rows.weights)
-    products = (
-        (products - root * root)[:, 0] if variances_only else (products + products.T) / 2 - root * root.T
-    )
-    return Comoments(
-        len(rows), rows.totals, np.stack([counts, analytic]), anchor, ratio(sums, counts), products
-    )
+    products = (products - root * root)[:, 0] if variances_only else (products + products.T) / 2 - root * root.T
+    return Comoments(len(rows), rows.totals, np.stack([counts, analytic]), anchor, ratio(sums, counts), products)
 
 
 def _mark_vanishing(state: Comoments, values: Matrix) -> None:

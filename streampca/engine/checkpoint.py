@@ -34,8 +34,7 @@ def terminate_as_interrupt() -> Iterator[None]:
         raise Terminated
 
     is_ours = (
-        threading.current_thread() is threading.main_thread()
-        and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+        threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
     )
     if is_ours:
         signal.signal(signal.SIGTERM, interrupt)
@@ -61,17 +60,14 @@ class Checkpoint:
         self.path, self.every, self.shown = os.path.expanduser(path), every, printable(os.fspath(path))
         # Another release may cut the input elsewhere.
         self.job = {
-            name: _digest(value)
-            for name, value in {**job, "another version of streampca": __version__}.items()
+            name: _digest(value) for name, value in {**job, "another version of streampca": __version__}.items()
         }
         self.start = self._load(width) if os.path.exists(self.path) else State()
         self._saved, self._saved_at = self.start, time.monotonic()
 
     def _load(self, width: int) -> State:
         with store.opened(self.path, "checkpoint") as (_, content):
-            if differences := [
-                name for name, digest in self.job.items() if content["job"].get(name) != digest
-            ]:
+            if differences := [name for name, digest in self.job.items() if content["job"].get(name) != digest]:
                 raise StreamPCAError(
                     f"the checkpoint {self.shown} was made for {differences[0]}, and is left as it is. "
                     "Delete it to start again, or name another."
@@ -86,9 +82,7 @@ class Checkpoint:
 
     def save(self, state: State) -> None:
         if state is not self._saved:
-            store.save(
-                self.path, "checkpoint", {**state._asdict(), "total": state.total.stored(), "job": self.job}
-            )
+            store.save(self.path, "checkpoint", {**state._asdict(), "total": state.total.stored(), "job": self.job})
             self._saved, self._saved_at = state, time.monotonic()
 
     def remove(self) -> None:

@@ -48,11 +48,7 @@ def connected(client: Any) -> Iterator[Any]:
 
 def check_installed(client: Any) -> None:
     def installed_version() -> str | None:  # nested, so that it is sent by value
-        return (
-            importlib.import_module("streampca").__version__
-            if importlib.util.find_spec("streampca")
-            else None
-        )
+        return importlib.import_module("streampca").__version__ if importlib.util.find_spec("streampca") else None
 
     versions = {"the scheduler": client.run_on_scheduler(installed_version), **client.run(installed_version)}
     if lacking := [place for place, version in versions.items() if version != __version__]:
@@ -131,9 +127,7 @@ class ClusterRunner:
         shared = self._share(task)
 
         def start(wave: list[Any]) -> Any:
-            return merge_tree(
-                self._submit(shared, wave), lambda group: self.client.submit(add_all, *group, pure=False)
-            )
+            return merge_tree(self._submit(shared, wave), lambda group: self.client.submit(add_all, *group, pure=False))
 
         waves = self._waves(islice(splits, skip, None), SPLITS_A_THREAD * self.threads)
         with explained_failures():
@@ -143,9 +137,7 @@ class ClusterRunner:
     def map(self, task: Task, splits: Iterable[Any], skip: int = 0) -> Iterator[Step]:
         shared = self._share(task)
         with explained_failures():
-            for split, result in in_order(
-                lambda split: self._submit(shared, [split])[0], splits, 3 * self.threads
-            ):
+            for split, result in in_order(lambda split: self._submit(shared, [split])[0], splits, 3 * self.threads):
                 yield Step(result, 1, split.size)
 
     @contextmanager

@@ -34,12 +34,7 @@ class CollectionRunner(ThreadRunner):
     """Ordered passes are inherited. They compute one partition at a time."""
 
     def __init__(
-        self,
-        source: DaskSource,
-        request: Request,
-        client: Any,
-        workers: int,
-        advance: Callable[[int], Any] | None,
+        self, source: DaskSource, request: Request, client: Any, workers: int, advance: Callable[[int], Any] | None
     ) -> None:
         super().__init__(workers)
         self.source, self.reader, self.advance = source, source.reader(request), advance
@@ -50,7 +45,7 @@ class CollectionRunner(ThreadRunner):
 
     def fold(self, task: Task, splits: Iterable[Any], skip: int = 0) -> Iterator[Step]:
         collection = self.source.collection
-        collection = collection.optimize() if self.source.is_frame else dask.optimize(collection)[0]
+        collection = collection.optimize() if self.source.is_frame else dask.base.optimize(collection)[0]
         graph = dict(collection.__dask_graph__())
         token = uuid.uuid4().hex
         shared = f"streampca-task-{token}"
@@ -70,9 +65,7 @@ class CollectionRunner(ThreadRunner):
         ]
         root = merge_tree(leaves, lambda group: add("merge", add_all, *group))
         step = max(1, len(leaves) // 200)
-        milestones = (
-            [add("progress", _count, leaf, step) for leaf in leaves[step - 1 :: step]] if self.advance else []
-        )
+        milestones = [add("progress", _count, leaf, step) for leaf in leaves[step - 1 :: step]] if self.advance else []
         result = self._compute(graph, [root.key, *(milestone.key for milestone in milestones)])
         yield Step(result, len(leaves), (self.source.size or 0) - step * len(milestones))
 
@@ -87,8 +80,6 @@ class CollectionRunner(ThreadRunner):
 
         with explained_failures():
             root, *futures = self.client.get(graph, keys, sync=False)
-            for _, n_partitions in (
-                as_completed(futures, with_results=True, loop=self.client.loop) if futures else ()
-            ):
+            for _, n_partitions in as_completed(futures, with_results=True, loop=self.client.loop) if futures else ():
                 advance(n_partitions)
             return root.result()

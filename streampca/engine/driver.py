@@ -29,12 +29,8 @@ class Running:
     progress: bool | Advance = False
 
     def __post_init__(self) -> None:
-        if self.workers is not None and not (
-            isinstance(self.workers, Integral) and 1 <= self.workers <= MAX_WORKERS
-        ):
-            raise UsageError(
-                f"workers takes a whole number from 1 to {MAX_WORKERS}, not {quote(self.workers)}"
-            )
+        if self.workers is not None and not (isinstance(self.workers, Integral) and 1 <= self.workers <= MAX_WORKERS):
+            raise UsageError(f"workers takes a whole number from 1 to {MAX_WORKERS}, not {quote(self.workers)}")
 
 
 class Job:
@@ -45,11 +41,7 @@ class Job:
     ) -> None:
         self.source, self.request, self.rules, self.running = source, request, rules, running
         self.workers = running.workers or usable_cores()
-        while (
-            result_bytes > 1e6
-            and self.workers > 1
-            and not fits_in_memory((3 * self.workers + 3) * result_bytes)
-        ):
+        while result_bytes > 1e6 and self.workers > 1 and not fits_in_memory((3 * self.workers + 3) * result_bytes):
             self.workers -= 1
         while self.workers > 4 and not fits_in_memory(self.workers * SPLIT_BYTES):
             self.workers -= 1
@@ -109,9 +101,7 @@ class Job:
                 raise
             self.source.check_unchanged()
 
-    def fold(
-        self, compute: Callable[[Rows], Any], label: str, checkpoint: Checkpoint | None = None
-    ) -> Partial:
+    def fold(self, compute: Callable[[Rows], Any], label: str, checkpoint: Checkpoint | None = None) -> Partial:
         state = checkpoint.start if checkpoint else State()
         with self._pass(label) as advance, ExitStack() as stack:
             advance(state.size)
@@ -134,9 +124,7 @@ class Job:
             checkpoint.save(state)  # so that a failure to save the result does not cost the pass
         for weights in (self.rules.fweights, self.rules.aweights):
             if not isinstance(weights, str | None) and len(weights) != state.total.tally.n_read:
-                raise StreamPCAError(
-                    f"there are {len(weights):,} weights for {state.total.tally.n_read:,} rows"
-                )
+                raise StreamPCAError(f"there are {len(weights):,} weights for {state.total.tally.n_read:,} rows")
         return state.total
 
     def answers(self, task: Task, label: str) -> Iterator[Any]:

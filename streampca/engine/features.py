@@ -11,7 +11,8 @@ from ..readers.base import Kind, Request, Schema, Source
 
 MISSING_MODES = ("drop", "error", "mean", "pairwise")
 _ID_NAME = re.compile(
-    r"(?i:(.*[ _.-])?(id|index|key|uuid|idx)|row|(row|sample|record|serial|case)[ _.-]?(number|num|no)\.?)|.*[a-z]I[dD]"
+    r"(?i:(.*[ _.-])?(id|index|key|uuid|idx)|row|(row|sample|record|serial|case)[ _.-]?(number|num|no)\.?)"
+    r"|.*[a-z]I[dD]"
 )
 
 
@@ -33,9 +34,7 @@ class Features:
             return self.names
         by_name = None not in find_columns(self.names, schema.names)
         if schema.named and (by_name or self.named):
-            return tuple(
-                schema.names[position] for position in match_columns(self.names, schema.names, place)
-            )
+            return tuple(schema.names[position] for position in match_columns(self.names, schema.names, place))
         if by_name and len(schema.names) == self.input_width:
             return self.names
         usable = [name for name in schema.names if schema.others.get(name) in (None, Kind.EMPTY)]
@@ -72,9 +71,7 @@ class Choice:
         names = source.schema.names
         return tuple(names[match_columns([name], names, source.label)[0]] for name in wanted)
 
-    def select(
-        self, source: Source, na: tuple[str, ...], use_empty: bool = False
-    ) -> tuple[Features, Request]:
+    def select(self, source: Source, na: tuple[str, ...], use_empty: bool = False) -> tuple[Features, Request]:
         """`use_empty` is for a first batch too small to show that a column is empty."""
         schema, weights = source.schema, self.weight_columns(source)
         left_out = {
@@ -87,20 +84,14 @@ class Choice:
             chosen = choose_columns(self.columns, schema.names, schema.groups)
         usable = (None, Kind.EMPTY) if use_empty else (None,)
         names = tuple(
-            n
-            for n, outright in chosen.items()
-            if n not in left_out and (outright or schema.others.get(n) in usable)
+            n for n, outright in chosen.items() if n not in left_out and (outright or schema.others.get(n) in usable)
         )
         if not names:
             if all(kind is Kind.EMPTY for kind in schema.others.values()) and not schema.numeric:
                 raise StreamPCAError(f"too few rows: {source.label} has no rows with values")
             raise StreamPCAError(
                 f"{source.label} has no numeric column to use, among {listing(schema.names)}."
-                + (
-                    " If it was misread, pass --delimiter, --decimal or --skip-rows."
-                    if source.format == "csv"
-                    else ""
-                )
+                + (" If it was misread, pass --delimiter, --decimal or --skip-rows." if source.format == "csv" else "")
             )
         empty = [name for name, kind in schema.others.items() if kind is Kind.EMPTY and not use_empty]
         watched = tuple(name for name in empty if chosen.get(name) is False and name not in left_out)

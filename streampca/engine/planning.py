@@ -76,11 +76,9 @@ def plan_for(
     """For features that are already settled. With `lenient`, records may all lack one."""
     choice, given = choice or Choice(), Input.of(data, features.na)
     expected = features.names if features.named else ()
-    source = given.open(expected, live, expected if lenient or features.fills_gaps else ())
+    source = given.open(expected, live, features.names if lenient or features.fills_gaps else ())
     request = Request((*features.find(source.schema, source.label), *choice.weight_columns(source)))
-    return Plan(
-        given, source, features, request, replace(_rules(given, features, choice), report_each=source.live)
-    )
+    return Plan(given, source, features, request, replace(_rules(given, features, choice), report_each=source.live))
 
 
 def log_hints(plan: Plan, choice: Choice) -> None:
@@ -104,9 +102,7 @@ def losses(tally: Tally, names: tuple[str, ...], verb: str) -> list[str]:
         lines.append(f"{verb} {plural(tally.n_bad, 'bad row')}{', starting with' if tally.faults else ''}")
         lines += [f"  {fault}" for fault in tally.faults]
     if tally.n_ignored:
-        lines.append(
-            f"passed over {plural(tally.n_ignored, 'line')} of bare separators, comments or repeated headers"
-        )
+        lines.append(f"passed over {plural(tally.n_ignored, 'line')} of bare separators, comments or repeated headers")
     return lines
 
 

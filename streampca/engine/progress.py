@@ -14,7 +14,7 @@ Advance = Callable[[int], Any]
 def progress_bar(source: Source, label: str, wanted: bool | Advance) -> Iterator[Advance | None]:
     """`wanted` may be a function, which is called with each amount of work done."""
     if callable(wanted) or not wanted:
-        yield wanted or None  # type: ignore[misc]
+        yield wanted or None
         return
     from tqdm import tqdm
 

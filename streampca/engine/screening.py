@@ -62,7 +62,8 @@ def screen(block: Block, rules: Rules, search: bool) -> Screened:
         values, origin = values[:, :width], None if origin is None else origin[:width]
     if rules.codes:
         values = _without_codes(values, origin, rules.codes)
-    incomplete, gaps, notices = None, 0, {}
+    incomplete, gaps = None, 0
+    notices: dict[int, str] = {}
     if search and values.dtype.kind == "f":
         incomplete, gaps = _search(values, rules, bad, fatal if rules.missing == "error" else notices)
     fills = rules.missing in ("mean", "pairwise")
@@ -82,9 +83,7 @@ def screen(block: Block, rules: Rules, search: bool) -> Screened:
     stopping = fatal if rules.skip_bad else fatal | bad
     fatal_row = min(stopping, default=None)
     if fatal_row is not None and fatal_row in bad and not rules.skip_bad:
-        stopping[fatal_row] += (
-            ". To leave such rows out, pass --on-bad-rows skip" if block.unit == "line" else ""
-        )
+        stopping[fatal_row] += ". To leave such rows out, pass --on-bad-rows skip" if block.unit == "line" else ""
     shown = (notices if not fills else {}) | bad if rules.report_each else bad
     tally = Tally(
         n_used,
@@ -116,9 +115,7 @@ def _any_in_row(marks: Matrix) -> Mask:
     return _count(marks, 1) > 0 if is_sparse(marks) else marks.any(axis=1)
 
 
-def _search(
-    values: Matrix, rules: Rules, bad: dict[int, str], lacking: dict[int, str]
-) -> tuple[Mask | None, Any]:
+def _search(values: Matrix, rules: Rules, bad: dict[int, str], lacking: dict[int, str]) -> tuple[Mask | None, Any]:
     """The good rows that lack a value, and each column's gaps in them. Adds to `bad` and `lacking`."""
 
     def columns(marks: Matrix, row: int) -> list[str]:
@@ -128,8 +125,7 @@ def _search(
     for row in np.flatnonzero(_any_in_row(infinite)).tolist():
         name = quote(columns(infinite, row)[0])
         bad.setdefault(
-            row,
-            f"column {name}: the value is infinite, or too large for float64. If it means missing, pass --na inf",
+            row, f"column {name}: the value is infinite, or too large for float64. If it means missing, pass --na inf"
         )
     absent = _cells(values, np.isnan)
     incomplete = _any_in_row(absent)
@@ -164,9 +160,7 @@ def _weights(block: Block, rules: Rules, fatal: dict[int, str]) -> tuple[Floats 
             found.append(None)
             continue
         if isinstance(given, str):
-            weights = dense(block.values[:, [column]]).ravel() + (
-                0 if block.origin is None else block.origin[column]
-            )
+            weights = dense(block.values[:, [column]]).ravel() + (0 if block.origin is None else block.origin[column])
             column += 1
         else:
             assert block.first_row is not None
@@ -178,9 +172,7 @@ def _weights(block: Block, rules: Rules, fatal: dict[int, str]) -> tuple[Floats 
         if wrong.any():
             row = int(wrong.argmax())
             where = f"column {quote(given)}: " if isinstance(given, str) else ""
-            needed = (
-                "a whole number from 0 (for fractions, use aweights)" if whole else "a finite number from 0"
-            )
+            needed = "a whole number from 0 (for fractions, use aweights)" if whole else "a finite number from 0"
             fatal[row] = f"{where}the weight is {weights[row]:g}, and must be {needed}"
         found.append(weights)
     frequencies, analytic = found

@@ -62,9 +62,7 @@ def check_covariance_fits(features: Features) -> None:
         )
 
 
-def wants_covariance(
-    solver: str, features: Features, settings: Settings, n_rows: int | None, must: str | None
-) -> bool:
+def wants_covariance(solver: str, features: Features, settings: Settings, n_rows: int | None, must: str | None) -> bool:
     """`must` names an option that only the covariance solver has. Refuses a job that no solver can do."""
     if solver not in SOLVERS:
         raise UsageError(f"solver takes one of {listing(SOLVERS)}, not {quote(solver)}")
@@ -121,18 +119,16 @@ def solve_wide(job: Job, first: Partial, settings: Settings, solver: str) -> tup
         for part in job.answers(Map(job.rules, centring.weighted_rows, just_result), "pass 2"):
             np.divide(part, scale * np.sqrt(by), out=centred[start : start + len(part)])
             start += len(part)
-        return assemble(
-            state, settings, scale, scaled, decompose_rows(centred, settings.count)
-        ), SolverReport("rows", 2)
+        return assemble(state, settings, scale, scaled, decompose_rows(centred, settings.count)), SolverReport(
+            "rows", 2
+        )
 
     passes = 1
 
     def multiply(vectors: Floats) -> Floats:
         nonlocal passes
         passes += 1
-        return job.fold(partial(centring.multiply, vectors=vectors / scale), f"pass {passes}").value / (
-            scale * by
-        )
+        return job.fold(partial(centring.multiply, vectors=vectors / scale), f"pass {passes}").value / (scale * by)
 
     assert settings.count is not None
     found = krylov.leading_eigenpairs(multiply, scaled, settings.count, TOLERANCE, MAX_PASSES)

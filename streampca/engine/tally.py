@@ -99,10 +99,7 @@ class Partial:
         return Partial(self.comoments.reordered(order), replace(self.tally, gaps=gaps))
 
     def stored(self) -> dict[str, Any]:
-        return {
-            "comoments": vars(self.comoments) if self.comoments.n_rows else None,
-            "tally": self.tally.stored(),
-        }
+        return {"comoments": vars(self.comoments) if self.comoments.n_rows else None, "tally": self.tally.stored()}
 
     @classmethod
     def restore(cls, stored: dict[str, Any], width: int) -> "Partial":

@@ -66,9 +66,7 @@ class ThreadRunner:
         splits = islice(chain(_drained(first), splits), skip, None)
         with ThreadPoolExecutor(self.workers, "streampca") as pool:
             results = (_as_they_arrive if self.live else in_order)(
-                lambda split: pool.submit(run_split, task, split),
-                splits,
-                self.workers + max(1, self.workers // 2),
+                lambda split: pool.submit(run_split, task, split), splits, self.workers + max(1, self.workers // 2)
             )
             try:
                 for split, result in results:

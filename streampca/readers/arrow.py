@@ -9,15 +9,13 @@ import pyarrow as pa
 
 from ..columns import unique_names
 from ..errors import StreamPCAError, quote
-from .base import SAMPLE_ROWS, Block, Floats, Kind, Positions, Request, Schema, late_number, split_height
+from .base import SAMPLE_ROWS, Block, Floats, Kind, Positions, Request, Schema, late_number, split_height, wrong_length
 from .numbers import EXACT_INTEGERS, NumberStyle, mostly_numbers, number_like, shift_integers
 
 
 def float_matrix(table: pa.Table | pa.RecordBatch) -> Floats:
     """float64 columns as one array. Most other ways out of Arrow import pandas."""
-    batches = [
-        batch for batch in (table.to_batches() if isinstance(table, pa.Table) else [table]) if len(batch)
-    ]
+    batches = [batch for batch in (table.to_batches() if isinstance(table, pa.Table) else [table]) if len(batch)]
     parts = (np.asarray(batch.to_tensor(null_to_nan=True, row_major=False)) for batch in batches)
     if len(batches) == 1:
         return next(parts)
@@ -83,7 +81,8 @@ class ArrowColumns:
         names: list[str] = []
         kinds: list[Kind] = []
         origins: list[tuple[int, int | None]] = []
-        lengths, hints = {}, {}
+        lengths: dict[int, int] = {}
+        hints: dict[str, str] = {}
         pandas_index = (sample.schema.pandas_metadata or {}).get("index_columns", [])
         for position, (name, column) in enumerate(zip(sample.schema.names, sample.columns, strict=True)):
             kind = Kind.TEXT
@@ -159,9 +158,7 @@ class BatchConverter:
             else:
                 special[slot] = self._column(array, slot, names[column], block)
         width = len(self.positions.numbers)
-        numbers = (
-            float_matrix(pa.RecordBatch.from_arrays([*plain.values()], [""] * len(plain))) if plain else None
-        )
+        numbers = float_matrix(pa.RecordBatch.from_arrays([*plain.values()], [""] * len(plain))) if plain else None
         if len(plain) == width:
             block.values = numbers
         else:
@@ -172,7 +169,7 @@ class BatchConverter:
                 block.values[:, slot] = values
             for position, slots in items.items():
                 matrix = self._list_matrix(arrays[position], position, block)
-                wanted = [origins[self.positions.numbers[slot]][1] for slot in slots]
+                wanted = [origins[self.positions.numbers[slot]][1] or 0 for slot in slots]
                 if wanted == list(range(width)) and matrix.shape[1] == width:
                     block.values = matrix
                 else:
@@ -203,9 +200,7 @@ class BatchConverter:
                 block.bad.setdefault(row, self.columns.style.complaint(name, array[row].as_py()))
             return parsed.values
         if not (_is_number(array.type) or array.type in (pa.bool_(), pa.null())):
-            raise StreamPCAError(
-                f"column {quote(name)} holds {array.type}, not numbers. Leave it out with --exclude."
-            )
+            raise StreamPCAError(f"column {quote(name)} holds {array.type}, not numbers. Leave it out with --exclude.")
         values = _floats(array)
         if array.type in (pa.int64(), pa.uint64()) and array.null_count < len(array):
             first = values[0] if array[0].is_valid else values[np.isnan(values).argmin()]
@@ -223,14 +218,11 @@ class BatchConverter:
         if (lengths == length).all():
             return flat.reshape(-1, length)
         for row in np.flatnonzero((lengths > 0) & (lengths != length)).tolist():
-            name = quote(self.columns.fields[position])
-            block.bad[row] = (
-                f"column {name}: a list of {lengths[row]:.0f} numbers, where the first rows have {length}"
-            )
+            block.bad[row] = wrong_length(self.columns.fields[position], int(lengths[row]), length)
         matrix = np.full((len(array), length), np.nan)
-        matrix[lengths == length] = flat[
-            np.repeat(lengths == length, np.nan_to_num(lengths).astype(int))
-        ].reshape(-1, length)
+        matrix[lengths == length] = flat[np.repeat(lengths == length, np.nan_to_num(lengths).astype(int))].reshape(
+            -1, length
+        )
         return matrix
 
 

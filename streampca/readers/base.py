@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 Floats = NDArray[np.float64]
 SAMPLE_ROWS = 1000
+SPLIT_CELLS = 1 << 21
+MIN_SPLIT_ROWS = 4096
 
 
 class Kind(Enum):
@@ -160,7 +162,7 @@ class Source(ABC):
 
 def split_height(width: int, n_rows: int | None = None) -> int:
     """Rows in a split of binary data: enough to repay a task and a d x d merge, in bounded memory."""
-    height = max((1 << 21) // max(width, 1), min(4096, (1 << 24) // max(width, 1)), 1)
+    height = max(SPLIT_CELLS // max(width, 1), min(MIN_SPLIT_ROWS, 8 * SPLIT_CELLS // max(width, 1)), 1)
     if n_rows is None or n_rows <= height:
         return height
     return -(-n_rows // (2 * -(-n_rows // (2 * height))))  # an even number of equal splits
@@ -170,6 +172,10 @@ def not_a_number(column: str, value: object, way_out: str = "") -> str:
     shown = quote(value)
     way_out = way_out or f"If it means missing, pass --na {shown}; if the column is no feature, --exclude it"
     return f"column {quote(column)}: {shown} is not a number. {way_out}"
+
+
+def wrong_length(column: str, length: int, usual: int) -> str:
+    return f"column {quote(column)}: a list of {length} numbers, where the first rows have {usual}"
 
 
 def late_number(column: str, value: object) -> str:

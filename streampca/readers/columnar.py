@@ -23,15 +23,15 @@ def _decoding(file: DataFile, format_name: str) -> Iterator[None]:
     with file.explained():
         try:
             yield
-        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        except StreamPCAError:
+            raise
+        except (pa.ArrowException, OSError, ValueError) as error:
             if isinstance(error, MemoryError | FileNotFoundError | PermissionError) or (
                 file.filesystem is not None and not isinstance(error, pa.ArrowException)
             ):
                 raise
             reason = printable(str(error))
-            raise StreamPCAError(
-                f"{file.label}: the {format_name} data is cut short or damaged ({reason})"
-            ) from None
+            raise StreamPCAError(f"{file.label}: the {format_name} data is cut short or damaged ({reason})") from None
 
 
 def _open(file: DataFile) -> Any:
@@ -45,11 +45,7 @@ def _parquet(file: DataFile, n_columns: int, metadata: Any = None) -> Any:
     # With a buffer, a row group is read page by page, so its size does not matter.
     buffer_size = max(1 << 14, min(1 << 20, READ_BUFFER_BYTES // max(n_columns, 1)))
     return ParquetFile(
-        _open(file),
-        metadata=metadata,
-        buffer_size=buffer_size,
-        pre_buffer=False,
-        page_checksum_verification=True,
+        _open(file), metadata=metadata, buffer_size=buffer_size, pre_buffer=False, page_checksum_verification=True
     )
 
 
@@ -89,7 +85,8 @@ def _leaves(schema: pa.Schema, fields: Sequence[int]) -> list[int]:
         kind = getattr(kind, "storage_type", kind)
         return sum(count(kind.field(index).type) for index in range(kind.num_fields)) or 1
 
-    wanted, leaves, start = set(fields), [], 0
+    wanted, start = set(fields), 0
+    leaves: list[int] = []
     for position, kind in enumerate(schema.types):
         stop = start + count(kind)
         leaves += range(start, stop) if position in wanted else []
@@ -101,9 +98,7 @@ class ParquetTable(Table):
     def __init__(self, content: Content, context: Context) -> None:
         super().__init__(content, context)
         if content.stream is not None:
-            raise StreamPCAError(
-                f"{self.label} is Parquet, which is read from its end. Give the plain file's path."
-            )
+            raise StreamPCAError(f"{self.label} is Parquet, which is read from its end. Give the plain file's path.")
         with _decoding(content.file, "Parquet"):
             parquet = _parquet(content.file, 1000)
             self.metadata, schema = parquet.metadata, parquet.schema_arrow
@@ -126,24 +121,14 @@ class ParquetTable(Table):
         group, arrays = metadata.row_group(0), {}
         for position, kind in enumerate(schema.types):
             statistics = group.column(position).statistics if flat and kind.num_fields == 0 else None
-            if (
-                statistics
-                and statistics.has_min_max
-                and (pa.types.is_floating(kind) or pa.types.is_integer(kind))
-            ):
-                arrays[position] = pa.Array.from_buffers(
-                    kind, height, [None, pa.py_buffer(bytes(8 * SAMPLE_ROWS))]
-                )
+            if statistics and statistics.has_min_max and (pa.types.is_floating(kind) or pa.types.is_integer(kind)):
+                arrays[position] = pa.Array.from_buffers(kind, height, [None, pa.py_buffer(bytes(8 * SAMPLE_ROWS))])
         if rest := [position for position in range(len(schema)) if position not in arrays]:
-            batches = parquet.reader.iter_batches(
-                height, range(metadata.num_row_groups), _leaves(schema, rest), False
-            )
+            batches = parquet.reader.iter_batches(height, range(metadata.num_row_groups), _leaves(schema, rest), False)
             batch = next(batches)
             arrays = {position: array[: len(batch)] for position, array in arrays.items()}
             arrays |= dict(zip(rest, batch.columns, strict=True))
-        return pa.RecordBatch.from_arrays(
-            [arrays[position] for position in range(len(schema))], schema=schema
-        )
+        return pa.RecordBatch.from_arrays([arrays[position] for position in range(len(schema))], schema=schema)
 
     def splits(self, request: Request) -> Iterator[Split]:
         file, metadata = self.content.file, self.metadata
@@ -174,7 +159,7 @@ class ArrowTable(Table):
         batches = self._read()
         with _decoding(content.file, "Arrow"):
             first = next(batches)
-        self.columns = ArrowColumns.of(first, context.options.na)
+            self.columns = ArrowColumns.of(first, context.options.na)
         self.schema, self._batches = self.columns.schema, chain([first], batches)
         self._row_bytes = first.nbytes / max(len(first), 1)
         if content.file.size and len(first):
@@ -194,7 +179,7 @@ class ArrowTable(Table):
             empty = True
             for batch in batches:
                 if len(batch):
-                    batch.validate()
+                    batch.validate(full=True)
                     empty = False
                     yield batch
             if empty:

@@ -138,8 +138,7 @@ class Content:
                 fcntl.fcntl(raw.fileno(), fcntl.F_SETPIPE_SZ, READ_BYTES)
         # Windows cannot poll a pipe, so there each read is answered by itself.
         return Stream(
-            _guard(raw.read, self.file, None),
-            lambda: os.name == "posix" and bool(select.select([raw], [], [], 0)[0]),
+            _guard(raw.read, self.file, None), lambda: os.name == "posix" and bool(select.select([raw], [], [], 0)[0])
         )
 
     def _decompressed(self) -> Any:

@@ -38,9 +38,7 @@ class FileSource(Source):
 
     def __init__(self, files: Sequence[DataFile], context: Context) -> None:
         self.all_files = files
-        self.paths = [
-            "/dev/stdin" if file.path == STDIN else file.path for file in files if not file.filesystem
-        ]
+        self.paths = ["/dev/stdin" if file.path == STDIN else file.path for file in files if not file.filesystem]
         # Cluster jobs leave a part with no bytes for a partition with no rows.
         self.files = [file for file in files if file.size != 0]
         if not self.files:
@@ -48,9 +46,7 @@ class FileSource(Source):
         self.format, first = open_table(self.files[0], context)
         self._first: Table | None = first
         self._context = context
-        self._later = replace(
-            context, template=first.template, expected=context.expected or first.schema.numeric
-        )
+        self._later = replace(context, template=first.template, expected=context.expected or first.schema.numeric)
         self.schema, self.parsed, self.live = first.schema, first.parsed, first.live
         self.label = self.files[0].label
         self.repeatable = all(file.size is not None for file in files)
@@ -91,9 +87,7 @@ class FileSource(Source):
     def identity(self) -> list[Any] | None:
         if not self.repeatable:
             return None
-        return [
-            [file.label if file.filesystem else file.path, file.size, file.version] for file in self.files
-        ]
+        return [[file.label if file.filesystem else file.path, file.size, file.version] for file in self.files]
 
     def check_unchanged(self) -> None:
         for file in self.all_files:

@@ -86,9 +86,7 @@ class DataFile:
             if self.filesystem is not None:
                 data = self.filesystem.cat_file(self.path, start=offset, end=offset + count)
                 if len(data) > count:
-                    raise StreamPCAError(
-                        f"{self.label}: the server ignores byte ranges. Download the file first."
-                    )
+                    raise StreamPCAError(f"{self.label}: the server ignores byte ranges. Download the file first.")
                 resized = False
             else:
                 with self.open() as stream:
@@ -120,16 +118,7 @@ def _local_state(status: os.stat_result) -> tuple[int | None, str]:
 
 
 def _remote_state(info: Mapping[str, Any]) -> tuple[int | None, str]:
-    keys = (
-        "ETag",
-        "etag",
-        "generation",
-        "mtime",
-        "LastModified",
-        "last_modified",
-        "Last-Modified",
-        "created",
-    )
+    keys = ("ETag", "etag", "generation", "mtime", "LastModified", "last_modified", "Last-Modified", "created")
     return info.get("size"), next((str(info[key]) for key in keys if info.get(key)), "")
 
 
@@ -150,9 +139,7 @@ def _local_paths(name: str) -> list[str]:
         return [name]
     matches = [path for path in glob.glob(name, recursive=True) if is_data(os.path.basename(path))]
     # With **, a folder's files are matches in their own right.
-    return [
-        p for match in matches if "**" not in name or not os.path.isdir(match) for p in _local_paths(match)
-    ]
+    return [p for match in matches if "**" not in name or not os.path.isdir(match) for p in _local_paths(match)]
 
 
 def _local_files(name: str) -> Iterator[DataFile]:

@@ -52,12 +52,8 @@ class RowRange:
         if header.by_column:
             values = np.zeros((count, header.shape[1]), header.dtype, order="F")
             for column in {*self.positions.numbers, *self.positions.carried} - {None}:
-                offset = (
-                    header.offset + ((column or 0) * header.shape[0] + self.start) * header.dtype.itemsize
-                )
-                values[:, column] = np.frombuffer(
-                    self.file.read(offset, count * values.itemsize), header.dtype
-                )
+                offset = header.offset + ((column or 0) * header.shape[0] + self.start) * header.dtype.itemsize
+                values[:, column] = np.frombuffer(self.file.read(offset, count * values.itemsize), header.dtype)
         else:
             values = header.rows(self.file.read(header.offset + self.start * header.row_bytes, self.size))
         block = array_block(values, self.positions)
@@ -79,14 +75,8 @@ class NpyTable(Table):
         if dtype.hasobject:
             raise StreamPCAError(f"{self.label} holds pickled objects. Save it as an array of numbers.")
         self.schema = array_schema(shape, dtype, self.label)
-        self.estimated_rows, self.parsed = (
-            shape[0],
-            content.stream is not None or content.file.filesystem is not None,
-        )
-        if (
-            content.stream is None
-            and (content.file.size or 0) < head.tell() + shape[0] * self.header.row_bytes
-        ):
+        self.estimated_rows, self.parsed = (shape[0], content.stream is not None or content.file.filesystem is not None)
+        if content.stream is None and (content.file.size or 0) < head.tell() + shape[0] * self.header.row_bytes:
             raise self._cut_short()
         if content.stream is not None and self.header.by_column:
             raise StreamPCAError(
@@ -101,9 +91,7 @@ class NpyTable(Table):
         positions = request.positions(self.schema, self.label)
         height = split_height(len(self.schema.names), header.shape[0])
         for start in range(0, header.shape[0], height):
-            split = RowRange(
-                self.content.file, header, start, min(start + height, header.shape[0]), positions
-            )
+            split = RowRange(self.content.file, header, start, min(start + height, header.shape[0]), positions)
             if stream is None:
                 yield split
                 continue

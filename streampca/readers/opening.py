@@ -85,9 +85,7 @@ def open_object(data: Any, na: tuple[str, ...], assumed: Sequence[str] = ()) -> 
         n_rows = len(data) if library in ("polars", "pyarrow") and isinstance(data, Sized) else None
         return ArrowSource(lambda: pa.RecordBatchReader.from_stream(data), na, n_rows)
     if hasattr(data, "shape") and hasattr(data, "dtype"):
-        return ArraySource(
-            data if hasattr(data, "__getitem__") or hasattr(data, "tocsr") else np.asarray(data)
-        )
+        return ArraySource(data if hasattr(data, "__getitem__") or hasattr(data, "tocsr") else np.asarray(data))
     if isinstance(data, Mapping):
         if not data or any(np.isscalar(value) or value is None for value in data.values()):
             return RecordSource(iter([data]), na, 1, assumed)
@@ -97,9 +95,7 @@ def open_object(data: Any, na: tuple[str, ...], assumed: Sequence[str] = ()) -> 
     if hasattr(data, "read") and hasattr(data, "seekable"):
         raise UsageError("an open file cannot be read in parallel. Pass its path, or '-' for standard input.")
     if not isinstance(data, Iterable):
-        raise UsageError(
-            f"cannot read a {type(data).__name__}. Pass paths, an array, a frame, or an iterable of them."
-        )
+        raise UsageError(f"cannot read a {type(data).__name__}. Pass paths, an array, a frame, or an iterable of them.")
     items = iter(data)
     if (first := next(items, _NOTHING)) is _NOTHING:
         raise StreamPCAError("too few rows: the input is empty")
@@ -108,9 +104,7 @@ def open_object(data: Any, na: tuple[str, ...], assumed: Sequence[str] = ()) -> 
     if np.isscalar(first):
         raise UsageError("the input is one row of numbers, and PCA needs rows by columns. Wrap it in a list.")
     if as_record(first) is not None:
-        return RecordSource(
-            chain([first], items), na, len(data) if isinstance(data, Sized) else None, assumed
-        )
+        return RecordSource(chain([first], items), na, len(data) if isinstance(data, Sized) else None, assumed)
     return BlockSource(chain([first], items), open_block)
 
 

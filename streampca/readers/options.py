@@ -78,9 +78,7 @@ class ReadOptions:
             if value is not None and value not in allowed:
                 raise UsageError(f"{flag} takes one of {listing(allowed)}, not {quote(value)}")
         if self.delimiter is not None and not re.fullmatch(r'(?![\r\n".0-9])[\x01-\x7f]', self.delimiter):
-            raise UsageError(
-                f"--delimiter takes one ASCII character, 'tab' or 'space', not {quote(delimiter)}"
-            )
+            raise UsageError(f"--delimiter takes one ASCII character, 'tab' or 'space', not {quote(delimiter)}")
         if self.decimal and self.decimal == self.thousands:
             raise UsageError("--decimal and --thousands must differ")
         if self.skip_rows is not None and self.skip_rows < 0:

@@ -32,9 +32,7 @@ def writing(path: PathLike) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise StreamPCAError(
-            f"cannot write {printable(os.fspath(path))}: {error.strerror or error}"
-        ) from None
+        raise StreamPCAError(f"cannot write {printable(os.fspath(path))}: {error.strerror or error}") from None
 
 
 @contextmanager
@@ -78,9 +76,7 @@ def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[str] = ()
         if "://" in shown:
             raise UsageError("an output must be a local path, not a URL")
         exists = os.path.exists(target)
-        if role := next(
-            (role for path, role in taken if path == target or (exists and _same(path, target))), None
-        ):
+        if role := next((role for path, role in taken if path == target or (exists and _same(path, target))), None):
             raise UsageError(f"{shown} is also {role}. Choose another name.")
         if os.path.isdir(target):
             raise UsageError(f"cannot write {shown}: it is a folder")

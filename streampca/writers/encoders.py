@@ -85,9 +85,7 @@ class Encoder:
         known = ~np.isnan(numbers[:, 0])
         validity = None if known.all() else pa.py_buffer(np.packbits(known, bitorder="little"))
         columns = np.ascontiguousarray(numbers.T)
-        scores = [
-            pa.Array.from_buffers(pa.float64(), len(known), [validity, pa.py_buffer(c)]) for c in columns
-        ]
+        scores = [pa.Array.from_buffers(pa.float64(), len(known), [validity, pa.py_buffer(c)]) for c in columns]
         return pa.RecordBatch.from_arrays([*map(plain_cells, carried), *scores], list(self.names))
 
     @staticmethod
@@ -96,9 +94,7 @@ class Encoder:
 
         column = pl.Series(getattr(cells, "storage", cells))
         if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
-            return pl.Series(
-                [None if cell is None else str(cell) for cell in cells.to_pylist()], dtype=pl.String
-            )
+            return pl.Series([None if cell is None else str(cell) for cell in cells.to_pylist()], dtype=pl.String)
         return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
 
     def _safe(self, column: "pl.Series") -> tuple["pl.Series", int]:
@@ -116,9 +112,7 @@ class Encoder:
         out = io.BytesIO()
         # A lone empty field would make a blank line, which readers skip.
         empty = '""' if frame.width == 1 else ""
-        frame.write_csv(
-            out, include_header=False, separator="," if self.format == "csv" else "\t", null_value=empty
-        )
+        frame.write_csv(out, include_header=False, separator="," if self.format == "csv" else "\t", null_value=empty)
         return out.getvalue()
 
     def _json_lines(self, carried: Sequence["pa.Array"], scores: "pl.DataFrame") -> bytes:
@@ -127,16 +121,12 @@ class Encoder:
         out = io.BytesIO()
         if not self.for_terminal and not any(map(_is_json, carried)):
             columns = [pl.Series(getattr(cells, "storage", cells)) for cells in carried]
-            columns = [
-                self._flat(c) if s.dtype == pl.Binary else s for c, s in zip(carried, columns, strict=True)
-            ]
+            columns = [self._flat(c) if s.dtype == pl.Binary else s for c, s in zip(carried, columns, strict=True)]
             named = [column.alias(name) for name, column in zip(self.names, columns, strict=False)]
             (pl.DataFrame(named + scores.get_columns()) if named else scores).write_ndjson(out)
             return out.getvalue()
         lists = [
-            [text and json.loads(text) for text in cells.storage.to_pylist()]
-            if _is_json(cells)
-            else cells.to_pylist()
+            [text and json.loads(text) for text in cells.storage.to_pylist()] if _is_json(cells) else cells.to_pylist()
             for cells in carried
         ]
         for row in zip(*lists, *(column.to_list() for column in scores), strict=True):

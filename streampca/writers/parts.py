@@ -24,9 +24,7 @@ def check_folder(path: PathLike, inputs: Iterable[str]) -> None:
         raise UsageError("an output must be a local path, not a URL")
     if any(resolve(file).startswith(target + os.sep) for file in inputs):
         raise UsageError(f"{shown} holds an input. Choose another folder.")
-    if os.path.exists(target) and not (
-        os.path.isdir(target) and all(map(_OURS.fullmatch, os.listdir(target)))
-    ):
+    if os.path.exists(target) and not (os.path.isdir(target) and all(map(_OURS.fullmatch, os.listdir(target)))):
         raise UsageError(f"{shown} holds something other than earlier scores. Choose a new or empty folder.")
     if not os.access(os.path.dirname(target), os.W_OK):
         raise UsageError(f"cannot write {shown}: the folder above it is missing or read-only")

@@ -52,7 +52,7 @@ def numbers_block(array: Any) -> Block:
     if not isinstance(array, np.ndarray):
         return Block(array)
     if isinstance(array, np.ma.MaskedArray):
-        return Block(array.astype(np.float64).filled(np.nan))
+        return Block(np.ma.filled(array.astype(np.float64), np.nan))
     array = np.asarray(array)
     if array.dtype.kind in "iu" and array.dtype.itemsize == 8 and len(array):
         first = array[0].astype(np.float64)
@@ -94,12 +94,7 @@ class ArraySplit:
 def _release_pages(part: Any) -> None:
     """Pages of a read-only map that have been used would otherwise stay in this process's memory."""
     mapping = getattr(part, "_mmap", None)
-    if (
-        mapping is not None
-        and part.mode == "r"
-        and part.flags.c_contiguous
-        and hasattr(mmap, "MADV_DONTNEED")
-    ):
+    if mapping is not None and part.mode == "r" and part.flags.c_contiguous and hasattr(mmap, "MADV_DONTNEED"):
         start = part.ctypes.data - np.frombuffer(mapping, np.uint8).ctypes.data
         mapping.madvise(mmap.MADV_DONTNEED, start - start % mmap.PAGESIZE, part.nbytes)
 
@@ -121,11 +116,7 @@ class ArraySource(Source):
             height = max(split_height(width), split_height(2 * filled, n_rows))
         else:
             height = split_height(width, n_rows)
-        if (
-            type(self.array) is np.ndarray
-            and isinstance(positions.numbers, range)
-            and not request.small_splits
-        ):
+        if type(self.array) is np.ndarray and isinstance(positions.numbers, range) and not request.small_splits:
             height = max(height, min(-(-n_rows // VIEW_SPLITS), 8 * height))
         elif stored := getattr(self.array, "chunks", None):  # so that HDF5 and Zarr decompress a chunk once
             height = height // stored[0] * stored[0] or min(stored[0], 8 * height)

@@ -33,11 +33,7 @@ def _batch(frame: pd.DataFrame, fields: Iterable[int]) -> list[pa.Array]:
     """The index levels count as fields before the columns."""
     levels = _index_levels(frame)
     return [
-        _to_arrow(
-            frame.index.get_level_values(field).to_series()
-            if field < levels
-            else frame.iloc[:, field - levels]
-        )
+        _to_arrow(frame.index.get_level_values(field).to_series() if field < levels else frame.iloc[:, field - levels])
         for field in fields
     ]
 
@@ -93,9 +89,7 @@ class FrameSource(Source):
         index, names = list(names[len(labels) :]), names[: len(labels)]
         self._plain = [_is_plain(dtype) for dtype in frame.dtypes.tolist()]
         if all(self._plain) and not levels and not np.isnan(frame[:1].to_numpy(float)).any():
-            return ArrowColumns(
-                Schema(names, named=named), names, tuple((i, None) for i in range(len(names)))
-            )
+            return ArrowColumns(Schema(names, named=named), names, tuple((i, None) for i in range(len(names))))
         fields = range(levels + len(names))
         sample = pa.RecordBatch.from_arrays(_batch(frame.iloc[:SAMPLE_ROWS], fields), [*index, *names])
         columns = ArrowColumns.of(sample, self.na, index)
@@ -113,9 +107,7 @@ class FrameSource(Source):
         convert = self.columns.converter(request, self.label)
         levels, positions = _index_levels(self.frame), convert.positions
         plain = [self.columns.origins[column][0] - levels for column in positions.numbers]
-        direct = (
-            not positions.carried and not positions.watched and all(f >= 0 and self._plain[f] for f in plain)
-        )
+        direct = not positions.carried and not positions.watched and all(f >= 0 and self._plain[f] for f in plain)
         height = split_height(len(plain), len(self.frame))
         for start in range(0, len(self.frame), height):
             part = self.frame if height >= len(self.frame) else self.frame.iloc[start : start + height]

@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...columns import default_names, find_columns, match_columns, unique_names
-from ...errors import plural, quote
-from ..base import Block, Kind, Request, Schema, late_number, not_a_number
+from ...errors import plural
+from ..base import Block, Kind, Request, Schema, late_number, not_a_number, wrong_length
 from ..numbers import EXACT_INTEGERS, NumberStyle, number_pattern
 
 if TYPE_CHECKING:
@@ -53,9 +53,7 @@ def _is_number(value: Any) -> bool:
 
 
 def _is_absent(value: Any) -> bool:
-    return (
-        value is None or type(value).__name__ == "NAType" or (isinstance(value, float) and math.isnan(value))
-    )
+    return value is None or type(value).__name__ == "NAType" or (isinstance(value, float) and math.isnan(value))
 
 
 def to_number(value: Any, missing: frozenset[str]) -> float | None:
@@ -70,7 +68,7 @@ def to_number(value: Any, missing: frozenset[str]) -> float | None:
     elif not isinstance(value, Number | np.bool_) or isinstance(value, complex):
         return None
     try:
-        return float(value)  # type: ignore[arg-type]
+        return float(value)
     except OverflowError:
         return math.inf
     except ValueError:
@@ -86,9 +84,7 @@ class RecordColumns:
     missing: frozenset[str]
 
     @classmethod
-    def of(
-        cls, sample: Sequence[Record], na: tuple[str, ...], assumed: Sequence[str] = ()
-    ) -> "RecordColumns":
+    def of(cls, sample: Sequence[Record], na: tuple[str, ...], assumed: Sequence[str] = ()) -> "RecordColumns":
         """`assumed` names columns that count as numbers even if the sample lacks them."""
         missing = NumberStyle(na=na).missing
         named = not sample or isinstance(sample[0], Mapping)
@@ -115,22 +111,16 @@ class RecordColumns:
                 large.add(name)
             if values and kinds <= {int, float}:
                 continue
-            present = [
-                value for value in values if not (isinstance(value, str) and value.strip().lower() in missing)
-            ]
+            present = [value for value in values if not (isinstance(value, str) and value.strip().lower() in missing)]
             if not present:
                 others[name] = Kind.EMPTY
             elif 2 * sum(map(_is_number, present)) < len(present):
                 others[name] = Kind.TEXT
                 if kinds == {str} and all(to_number(value, missing) is not None for value in present[:50]):
-                    hints[name] = (
-                        "holds numbers stored as text, and was not used. To use it, name it in --columns"
-                    )
+                    hints[name] = "holds numbers stored as text, and was not used. To use it, name it in --columns"
         for name, position in zip(assumed, find_columns(assumed, list(origins)), strict=True):
             origins |= {name: (name, None)} if position is None else {}
-        return cls(
-            Schema(tuple(origins), others, named, groups, hints), origins, types, frozenset(large), missing
-        )
+        return cls(Schema(tuple(origins), others, named, groups, hints), origins, types, frozenset(large), missing)
 
     @cached_property
     def types(self) -> "dict[str, pa.DataType]":
@@ -144,9 +134,7 @@ class RecordColumns:
         request.positions(self.schema, place)
         numbers = tuple(names[position] for position in match_columns(request.numbers, names, place))
         carried = find_columns(request.carried, names)
-        own = tuple(
-            name if at is None else names[at] for name, at in zip(request.carried, carried, strict=True)
-        )
+        own = tuple(name if at is None else names[at] for name, at in zip(request.carried, carried, strict=True))
         return RecordConverter(self, replace(request, numbers=numbers, carried=own))
 
 
@@ -240,7 +228,7 @@ class RecordConverter:
     def _cell(self, record: Record, name: str) -> Any:
         key, item = self.columns.origins.get(name, (name, None))
         if isinstance(record, Mapping):
-            value = record.get(key)
+            value: Any = record.get(key)
         else:
             value = record[key] if isinstance(key, int) and key < len(record) else None
         return value[item] if item is not None and _is_container(value) and item < len(value) else value
@@ -255,17 +243,12 @@ class RecordConverter:
             keys = [str(key) for key, _ in self._origins]
             if not all(key in record for key in keys):
                 own = list(record)
-                found = zip(
-                    keys, find_columns(list(dict.fromkeys(keys)), [str(key) for key in own]), strict=False
-                )
+                found = zip(keys, find_columns(list(dict.fromkeys(keys)), [str(key) for key in own]), strict=False)
                 record = {**{key: record[own[at]] for key, at in found if at is not None}, **record}
             for group, items in self.columns.schema.groups.items():
                 value = record.get(self.columns.origins[items[0]][0])
                 if group in keys and _is_container(value) and len(value) not in (0, len(items)):  # type: ignore[arg-type]
-                    return (
-                        blank,
-                        f"column {quote(group)}: a list of {len(value or ())} numbers, where the first rows have {len(items)}",
-                    )
+                    return (blank, wrong_length(group, len(value or ()), len(items)))
         values = []
         for name, (_, item) in zip(names, self._origins, strict=True):
             cell = self._cell(record, name)
@@ -314,8 +297,6 @@ class RecordConverter:
             except (pa.ArrowException, OverflowError, UnicodeEncodeError):
                 pass
         # Values of several types, or nested ones, go as their JSON text.
-        texts = [
-            None if cell is None else json.dumps(cell, default=str, ensure_ascii=False) for cell in cells
-        ]
+        texts = [None if cell is None else json.dumps(cell, default=str, ensure_ascii=False) for cell in cells]
         encoded = [text and text.encode("utf-8", "backslashreplace") for text in texts]
         return pa.ExtensionArray.from_storage(pa.json_(), pa.array(encoded, pa.string()))

@@ -53,9 +53,7 @@ class RecordSource(Source):
         sample = list(islice(records, SAMPLE_ROWS))
         self.columns = RecordColumns.of(sample, na)
         # A record may lack a column, but one that has none of them is some other kind of record.
-        if self.columns.schema.named and any(
-            at is not None for at in find_columns(assumed, self.columns.schema.names)
-        ):
+        if self.columns.schema.named and any(at is not None for at in find_columns(assumed, self.columns.schema.names)):
             self.columns = RecordColumns.of(sample, na, assumed)
         self.schema, self._records = self.columns.schema, chain(sample, records)
         self.size = self.estimated_rows = n_rows
@@ -73,9 +71,7 @@ def _own_record(item: Any) -> Record:
     """A copy, since a producer may fill the same object again."""
     record = item if type(item) is dict else as_record(item)
     if record is None:
-        raise StreamPCAError(
-            f"a {type(item).__name__} came among the records. Give either records or blocks."
-        )
+        raise StreamPCAError(f"a {type(item).__name__} came among the records. Give either records or blocks.")
     return tuple(record) if isinstance(record, Sequence) else dict(record)
 
 
@@ -97,9 +93,7 @@ class BlockSource(Source):
                 for block in blocks:
                     # The producer may fill the same buffer again while this one waits its turn.
                     block.values = (
-                        block.values.copy("K")
-                        if isinstance(block.values, np.ndarray)
-                        else block.values.copy()
+                        block.values.copy("K") if isinstance(block.values, np.ndarray) else block.values.copy()
                     )
                     block.first_row = start
                     start += len(block)

@@ -49,9 +49,7 @@ class ColumnSample:
 
     def is_decorated(self, style: NumberStyle) -> bool:
         other_marks = ",.".replace(style.decimal or "", "") if style.decimal else ",."
-        return any(mark in self.text for mark in other_marks) or not (
-            self._is_plain or _ALL_PLAIN.fullmatch(self.text)
-        )
+        return any(mark in self.text for mark in other_marks) or not (self._is_plain or _ALL_PLAIN.fullmatch(self.text))
 
     def proves(self, decimal: str) -> bool:
         """Whether some cell is a number with this decimal mark, and not with the other."""
@@ -75,14 +73,8 @@ class ColumnSample:
         if (code := _CODE.search(self.text)) and code[1] not in style.na:
             rest = [value for value in self.values(style) if value != float(code[1])]
             if len(rest) > 1 and not 2 * min(rest) - max(rest) <= float(code[1]) <= 2 * max(rest) - min(rest):
-                return (
-                    f"holds {code[1]}, far from its other values. If that means missing, pass --na {code[1]}"
-                )
-        if (
-            len(self.numbers) >= 3
-            and "." not in self.text
-            and (digits := self.text.replace("\n", "")).isdigit()
-        ):
+                return f"holds {code[1]}, far from its other values. If that means missing, pass --na {code[1]}"
+        if len(self.numbers) >= 3 and "." not in self.text and (digits := self.text.replace("\n", "")).isdigit():
             padded = sum(cell[0] == "0" and len(cell) > 1 for cell in self.numbers) > 1
             lengths = Counter(map(len, self.numbers))
             codes = len(self.numbers) >= 20 and min(lengths) >= 5 and len(digits) >= 6 * len(self.numbers)
@@ -91,9 +83,7 @@ class ColumnSample:
         return None
 
 
-def settle_style(
-    columns: Mapping[str, ColumnSample], delimiter: str, options: ReadOptions, label: str
-) -> NumberStyle:
+def settle_style(columns: Mapping[str, ColumnSample], delimiter: str, options: ReadOptions, label: str) -> NumberStyle:
     decimal = options.decimal or {",": ".", ".": ","}.get(options.thousands or "")
     if decimal is None:
         marked = [column for column in columns.values() if "." in column.text or "," in column.text][:300]

@@ -45,11 +45,7 @@ class Cutter:
         start, window = offset - 1, 1 << 14
         while start - offset < MAX_LINE_BYTES:
             data = read(start, window + 1)
-            if (
-                (b"\n" in data or b"\r" in data)
-                and (found := LINE_END.search(data))
-                and found.start() < window
-            ):
+            if (b"\n" in data or b"\r" in data) and (found := LINE_END.search(data)) and found.start() < window:
                 return start + found.end()
             if len(data) <= window:
                 return start + len(data)

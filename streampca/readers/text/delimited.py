@@ -31,14 +31,10 @@ class DelimitedTable(Table):
         self.layout = self.template = layout
         self.schema, self.notes = layout.schema, layout.notes
         if content.file.size is not None:
-            self.estimated_rows = int(
-                content.file.size * (4 if content.compression else 1) / layout.row_bytes
-            )
+            self.estimated_rows = int(content.file.size * (4 if content.compression else 1) / layout.row_bytes)
 
     def _settle(self, first: Layout | None) -> Layout:
-        sample = take_sample(
-            self.content, self.context.options.encoding, self._can_start if self.live else None
-        )
+        sample = take_sample(self.content, self.context.options.encoding, self._can_start if self.live else None)
         layout = self._layout(sample)
         if first and not layout.schema.named and len(layout.schema.names) == len(first.schema.names):
             return replace(layout, schema=first.schema)  # a file cut into parts has its header in the first
@@ -62,21 +58,13 @@ class DelimitedTable(Table):
         if self.live and not layout.n_sampled:
             # Only the header had come. The first row shows how numbers are written.
             header_only = len(self._sample.raw)
-            sample = take_sample(
-                self.content, self._sample.encoding, lambda more: len(more.raw) > header_only
-            )
+            sample = take_sample(self.content, self._sample.encoding, lambda more: len(more.raw) > header_only)
             later = self._layout(sample)
             layout = later if later.schema.names == layout.schema.names else layout
         parser = ChunkParser(layout, request.positions(layout.schema, self.label))
         remote = self.content.file.filesystem is not None
-        chunk_bytes = self.context.options.chunk_bytes or default_chunk_bytes(
-            layout.row_bytes, layout.width, remote
-        )
+        chunk_bytes = self.context.options.chunk_bytes or default_chunk_bytes(layout.row_bytes, layout.width, remote)
         body = Body(
-            len(layout.prefix),
-            layout.prefix_lines,
-            layout.delimiter.encode(),
-            chunk_bytes,
-            layout.without_footer,
+            len(layout.prefix), layout.prefix_lines, layout.delimiter.encode(), chunk_bytes, layout.without_footer
         )
         return body.splits(self.content, parser, self.live)

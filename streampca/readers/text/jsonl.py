@@ -24,13 +24,12 @@ FEW_BYTES = 8192  # under this, starting the Arrow reader costs more than Python
 
 def _load(line: bytes) -> dict[str, Any] | str:
     """The record, or what is wrong with the line."""
+    text = line.decode(errors="replace").removeprefix("\ufeff")
     try:
-        record = json.loads(line.decode(errors="replace").removeprefix("\ufeff"))
+        record = json.loads(text)
     except (ValueError, RecursionError) as error:
-        return f"not valid JSON ({getattr(error, 'msg', 'too deep or too long')}): {quote(line.decode(errors='replace'))}"
-    return (
-        record if isinstance(record, dict) else f"not a JSON object: {quote(line.decode(errors='replace'))}"
-    )
+        return f"not valid JSON ({getattr(error, 'msg', 'too deep or too long')}): {quote(text)}"
+    return record if isinstance(record, dict) else f"not a JSON object: {quote(text)}"
 
 
 @dataclass(frozen=True)
@@ -80,18 +79,14 @@ class LineParser:
             return None
         schema, convert = self._arrow
         known = self.records.request.known
-        parse = arrow_json.ParseOptions(
-            schema, unexpected_field_behavior="ignore" if known is None else "infer"
-        )
+        parse = arrow_json.ParseOptions(schema, unexpected_field_behavior="ignore" if known is None else "infer")
         try:
             table = arrow_json.read_json(pa.BufferReader(data), arrow_json.ReadOptions(False, 1 << 20), parse)
             table.validate(full=True)
         except pa.ArrowException:
             return None
         extra = [name for name in table.schema.names[len(schema) :] if name not in (known or ())]
-        is_new = any(
-            not pa.types.is_string(table.schema.field(name).type) for name in set(extra) - self._groups
-        )
+        is_new = any(not pa.types.is_string(table.schema.field(name).type) for name in set(extra) - self._groups)
         if is_new or table.num_rows != count_lines(data):
             return None
         table = table.select(range(len(schema))).combine_chunks()
@@ -110,9 +105,7 @@ class JsonLinesTable(Table):
         has_a_line = (lambda sample: bool(sample.raw.strip())) if self.live else None
         self.sample = take_sample(content, context.options.encoding, has_a_line)
         text = to_utf8(self.sample.raw[self.sample.start :], self.sample.encoding)
-        lines = [
-            (number, line) for number, line in enumerate(text.splitlines()[:SAMPLE_ROWS], 1) if line.strip()
-        ]
+        lines = [(number, line) for number, line in enumerate(text.splitlines()[:SAMPLE_ROWS], 1) if line.strip()]
         loaded = [_load(line) for _, line in lines]
         records = [record for record in loaded if isinstance(record, dict)]
         tolerant = self.live and context.options.on_bad_rows == "skip"

@@ -51,9 +51,7 @@ class Layout:
             stop = len(tail[:end].rstrip(b"\r\n\x1a"))
             start = max(tail.rfind(b"\n", 0, stop), tail.rfind(b"\r", 0, stop)) + 1
             last = tail[start:stop]
-            if not start or not (
-                last.strip(b" \t" + self.delimiter.encode()) in (b"", b"```") or self.is_total(last)
-            ):
+            if not start or not (last.strip(b" \t" + self.delimiter.encode()) in (b"", b"```") or self.is_total(last)):
                 return stop + len(found[0]) if (found := LINE_END.match(tail, stop)) else stop
             end = start
 
@@ -65,9 +63,7 @@ def _is_total(line: Line, sums: dict[int, float], style: NumberStyle) -> bool:
     """A label alone is not enough: a row may be about a firm called Total."""
     if not any(_TOTAL.fullmatch(cell.strip()) for cell in line.cells[:8]):
         return False
-    cells = {
-        i: ColumnSample([line.cells[i]], style.missing).values(style) for i in sums if i < len(line.cells)
-    }
+    cells = {i: ColumnSample([line.cells[i]], style.missing).values(style) for i in sums if i < len(line.cells)}
     checks = [abs(values[0]) >= 0.99 * abs(sums[i]) for i, values in cells.items() if values]
     return 2 * sum(checks) > len(checks)
 
@@ -86,9 +82,7 @@ def settle_layout(sample: Sample, options: ReadOptions, label: str, expected: Se
         delimiter, start, first = delimiter or stated[1].decode("latin-1"), stated.end(), first + 1
     text = to_utf8(raw[start:], sample.encoding)
     if not text.strip():
-        raise StreamPCAError(
-            f"{label} {'has no rows after --skip-rows' if options.skip_rows else 'is empty'}"
-        )
+        raise StreamPCAError(f"{label} {'has no rows after --skip-rows' if options.skip_rows else 'is empty'}")
     delimiter = delimiter or choose_delimiter(text, expected)
     if not sample.is_all:
         text = text[: Cutter(label, delimiter.encode()).complete_rows(text) or None]
@@ -105,13 +99,9 @@ def settle_layout(sample: Sample, options: ReadOptions, label: str, expected: Se
     body = [
         line
         for line in lines[found.data_line :]
-        if len(line.cells) == found.width
-        and not line.is_blank
-        and line.plain.strip(b" " + FIELD) not in skipped
+        if len(line.cells) == found.width and not line.is_blank and line.plain.strip(b" " + FIELD) not in skipped
     ]
-    last = (
-        body.pop() if len(body) > 2 and any(_TOTAL.fullmatch(c.strip()) for c in body[-1].cells[:8]) else None
-    )
+    last = body.pop() if len(body) > 2 and any(_TOTAL.fullmatch(c.strip()) for c in body[-1].cells[:8]) else None
     rows = body[: max(SAMPLE_CELLS // found.width, 8)]
     by_column = zip(*(line.cells for line in rows), strict=True) if rows else [()] * found.width
     columns = [ColumnSample(cells, missing) for cells in by_column]
@@ -119,9 +109,7 @@ def settle_layout(sample: Sample, options: ReadOptions, label: str, expected: Se
         if column.kind is Kind.EMPTY and len(rows) < len(body):
             columns[index] = ColumnSample([line.cells[index] for line in body], missing)
     header = [cell.strip() for cell in found.header or [""] * found.width]
-    while (
-        len(columns) > 1 and not header[len(columns) - 1] and columns[-1].is_blank and (rows or found.header)
-    ):
+    while len(columns) > 1 and not header[len(columns) - 1] and columns[-1].is_blank and (rows or found.header):
         columns.pop()
     names = unique_names(header[: len(columns)]) if found.header else default_names(len(columns))
     kinds = [column.kind for column in columns]
@@ -132,26 +120,18 @@ def settle_layout(sample: Sample, options: ReadOptions, label: str, expected: Se
 
     prefix_lines = lines[found.data_line].number if found.data_line < len(lines) else first + _extent(lines)
     header_line = None if found.header_line is None else lines[found.header_line]
-    numbers_as_names = (
-        header_line and ColumnSample([header[i] for i in numeric][:50], missing).kind is Kind.NUMBER
-    )
-    padded = (
-        found.width > 1 and bool(rows) and all(c[:1] in " " for line in rows[:20] for c in line.cells[1:9])
-    )
+    numbers_as_names = header_line and ColumnSample([header[i] for i in numeric][:50], missing).kind is Kind.NUMBER
+    padded = found.width > 1 and bool(rows) and all(c[:1] in " " for line in rows[:20] for c in line.cells[1:9])
     padded_quotes = delimiter != WHITESPACE and f'{delimiter} "'.encode() in text
     hints = {names[i]: hint for i, column in islice(numeric.items(), 2000) if (hint := column.hint(style))}
     notes = [
         f"delimiter: {delimiter_name(delimiter)} (--delimiter)",
         f"encoding: {sample.stated_encoding} (--encoding)",
     ]
-    notes.append(
-        f"header: line {header_line.number + 1} (--no-header)" if header_line else "header: none (--header)"
-    )
+    notes.append(f"header: line {header_line.number + 1} (--no-header)" if header_line else "header: none (--header)")
     if above := header_line.number if header_line else prefix_lines:
         notes.append(f"skipped: {plural(above, 'line')} above the table (--skip-rows)")
-    if header_line and (
-        units := [line for line in before if line.number > header_line.number and not line.is_blank]
-    ):
+    if header_line and (units := [line for line in before if line.number > header_line.number and not line.is_blank]):
         notes.append(f"skipped: line {units[0].number + 1}, units or a note below the header")
     if style.decimal == "," or any(column.is_decorated(style) for column in numeric.values()):
         notes.append(f"decimal mark: {quote(style.decimal or '.')} (--decimal, --thousands)")

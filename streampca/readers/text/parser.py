@@ -40,11 +40,7 @@ class ChunkParser:
         layout = self.layout
         data = to_utf8(data, layout.encoding)
         delimiter = layout.delimiter.encode()
-        direct = (
-            bool(data)
-            and layout.width < WIDE
-            and not (layout.numeric_header and layout.numeric_header in data)
-        )
+        direct = bool(data) and layout.width < WIDE and not (layout.numeric_header and layout.numeric_header in data)
         if direct and not layout.needs_plain:
             block = self._by_column(data, delimiter)
             if block is not None and (b'"' not in data or _one_row_a_line(block, data, delimiter)):
@@ -58,9 +54,7 @@ class ChunkParser:
                 block.extent = extent
                 return block
         rows = tidy(plain, layout)
-        block = (
-            self._by_column(rows.plain, FIELD, tidied=True) if rows.plain and layout.width < WIDE else None
-        )
+        block = self._by_column(rows.plain, FIELD, tidied=True) if rows.plain and layout.width < WIDE else None
         if block is None:
             block = self._by_cell(rows.plain)
         block.bad = dict(sorted((block.bad | rows.bad).items()))
@@ -102,9 +96,7 @@ class ChunkParser:
             return None
         block_size = int(max(1 << 19, min(layout.width * 2048, 4 << 20), 4 * layout.row_bytes))
         read = csv.ReadOptions(
-            use_threads=False,
-            column_names=self._field_names,
-            block_size=len(data) + 1 if tidied else block_size,
+            use_threads=False, column_names=self._field_names, block_size=len(data) + 1 if tidied else block_size
         )
         quoting = '"' if delimiter != FIELD and b'"' in data else False
         parse = csv.ParseOptions(delimiter=delimiter.decode(), quote_char=quoting, ignore_empty_lines=False)
@@ -129,9 +121,7 @@ class ChunkParser:
             if direct:
                 block.values[:, direct] = float_matrix(table.select(direct))
             for slot in sorted(set(range(len(numbers))).difference(direct)):
-                block.values[:, slot] = self._numbers(_series(text(numbers[slot])), [numbers[slot]], block)[
-                    :, 0
-                ]
+                block.values[:, slot] = self._numbers(_series(text(numbers[slot])), [numbers[slot]], block)[:, 0]
         # Blank lines and bare separators come back as rows of NaN.
         if not tidied and (block.bad or has_empty_row(block.values)):
             return None
@@ -141,9 +131,7 @@ class ChunkParser:
         width, numbers = self.layout.width, np.asarray(self.positions.numbers)
         if plain:
             one_column = csv.read_csv(
-                pa.BufferReader(
-                    b"\n" + plain.replace(FIELD, b"\n")
-                ),  # a first line keeps a BOM from being eaten
+                pa.BufferReader(b"\n" + plain.replace(FIELD, b"\n")),  # a first line keeps a BOM from being eaten
                 csv.ReadOptions(use_threads=False, column_names=["cell"], block_size=len(plain) + 2),
                 csv.ParseOptions(delimiter=FIELD.decode(), quote_char=False, ignore_empty_lines=False),
                 csv.ConvertOptions(column_types={"cell": pa.binary()}),
@@ -156,9 +144,7 @@ class ChunkParser:
         if len(numbers) < width or (numbers != np.arange(width)).any():
             wanted = cells.gather((np.arange(0, len(cells), width)[:, None] + numbers).ravel())
         block.values = self._numbers(wanted, self.positions.numbers, block)
-        return self._finish(
-            block, lambda column: cells.gather_every(width, column).to_arrow().cast(pa.string())
-        )
+        return self._finish(block, lambda column: cells.gather_every(width, column).to_arrow().cast(pa.string()))
 
     def _numbers(self, cells: "pl.Series", columns: Sequence[int], block: Block) -> Floats:
         """Row-major cells of these columns as numbers. Marks the rows of those that are none."""

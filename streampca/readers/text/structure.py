@@ -70,42 +70,37 @@ def choose_delimiter(data: bytes, expected: Sequence[str]) -> str:
     if len(present) < 2:
         return present[0] if present else ","
     rows = data.splitlines()
-    step = max(1, len(rows) // 40)
-    probe = b"\n".join(row[:3000] if len(data) > 1 << 20 else row for row in rows[:10] + rows[10::step])
-    scores = {}
-    for mark in present:
-        lines = [line for line in split_lines(probe, mark) if not line.is_blank and not line.is_comment]
-        width = usual_width(lines)
-        regular = [line for line in lines if len(line.cells) == width or len(data) > 1 << 20]
-        if width < 2:
-            continue
-        if (
-            mark == WHITESPACE
-            and "\t" in scores
-            and all(len(line.cells) < 2 or b"\t" not in line.plain for line in lines)
-        ):
-            tabbed = [line for line in split_lines(probe, "\t") if len(line.cells) > 1]
-            if (
-                scores["\t"] >= 1
-                and len({len(line.cells) for line in tabbed[-20:]}) == 1
-                and not _gapped(tabbed)
-            ):
-                continue
-        numbers = [_numbers_in(line) for line in regular]
-        score = sum(sum(map(str.isdigit, "".join(cells))) for cells in numbers) + len(regular) / (
-            len(lines) + 1
-        )
-        if not all(numbers):  # a header of the same width agrees
-            score *= 2
-        if expected and any(loose(expected[0]) in map(loose, line.cells) for line in lines[:10]):
-            score *= 2
-        scores[mark] = score * (0.6 if mark == WHITESPACE else 1)  # spaces also part words
-    return max(scores, key=lambda mark: scores[mark], default=",")
+    probe = b"\n".join(rows[:10] + rows[10 :: max(1, len(rows) // 40)])
+    tables = {
+        mark: [line for line in split_lines(probe, mark) if not line.is_blank and not line.is_comment]
+        for mark in present
+    }
+    if _is_tab_separated(tables.get("\t", [])):
+        del tables[WHITESPACE]
+    # Spaces also part words, so they must do clearly better than a real separator.
+    scores = {mark: _score(lines, expected) * (0.6 if mark == WHITESPACE else 1) for mark, lines in tables.items()}
+    return max(scores, key=lambda mark: scores[mark])
 
 
-def _gapped(lines: Sequence[Line]) -> bool:
-    """Whether tabs were typed to align columns: the first line then has no field above some of them."""
-    return len(lines[0].cells) < len(lines[-1].cells) - 1 and "" in lines[-1].cells
+def _score(lines: Sequence[Line], expected: Sequence[str]) -> float:
+    if (width := usual_width(lines)) < 2:
+        return 0
+    numbers = [_numbers_in(line) for line in lines if len(line.cells) == width]
+    digits = sum(sum(map(str.isdigit, "".join(cells))) for cells in numbers)
+    has_header = not all(numbers)
+    names_a_feature = bool(expected) and any(loose(expected[0]) in map(loose, line.cells) for line in lines[:10])
+    return (digits + len(numbers) / (len(lines) + 1)) * (1 + has_header) * (1 + names_a_feature)
+
+
+def _is_tab_separated(lines: Sequence[Line]) -> bool:
+    """Rather than aligned with tabs, which leaves rows of unequal widths or columns of nothing."""
+    body = [line.cells for line in lines[len(lines) // 2 :]]
+    widths = Counter(map(len, body)).most_common(1)
+    if not widths or widths[0][0] < 2 or widths[0][1] < 0.9 * len(body):
+        return False
+    width = widths[0][0]
+    has_header = any(len(line.cells) >= width - 1 and all(line.cells[1:-1]) for line in lines[:10])
+    return has_header and any(_numbers_in(line) for line in lines)
 
 
 def _values(cells: Sequence[str]) -> list[float]:
@@ -152,9 +147,7 @@ def _numbers_are_names(line: Line, body: Sequence[Line], numeric: Sequence[int])
     whole_names = all(re.fullmatch(r"\s*[0-9]+\s*", line.cells[column]) for column in columns)
     fractions = sum(not value.is_integer() for value in cells) > 0.8 * len(cells)
     counts_columns = names == list(range(len(names)))
-    return len(names) >= 8 or (
-        whole_names and fractions and (counts_columns or (len(names) >= 4 and len(rows) >= 5))
-    )
+    return len(names) >= 8 or (whole_names and fractions and (counts_columns or (len(names) >= 4 and len(rows) >= 5)))
 
 
 @dataclass(frozen=True)
@@ -166,11 +159,7 @@ class Structure:
 
 
 def find_structure(
-    lines: Sequence[Line],
-    header: bool | None,
-    missing: frozenset[str],
-    expected: Sequence[str],
-    skipped: bool,
+    lines: Sequence[Line], header: bool | None, missing: frozenset[str], expected: Sequence[str], skipped: bool
 ) -> Structure:
     """`expected` holds a model's columns, and `skipped` says that the user has said where the table starts."""
     width = usual_width(lines[:200])
@@ -188,15 +177,13 @@ def find_structure(
     first_data = next((i for i in regular if numbers(lines[i].cells) and not words(lines[i].cells)), None)
     above = [index for index in filled if first_data is None or index <= first_data]
     above = above[:1] if skipped else above
-    names = {
-        index: cells for index in above if (cells := _as_header(lines[index], width, lines[index + 1 :]))
-    }
+    names = {index: cells for index in above if (cells := _as_header(lines[index], width, lines[index + 1 :]))}
 
     def is_header(index: int) -> bool:
         cells = names[index]
         if expected and {loose(name) for name in expected[:PROBE_COLUMNS]} <= set(map(loose, cells)):
             return True
-        body = [lines[later] for later in regular if later > index][:20]
+        body = [lines[later] for later in regular if later > index and lines[later].cells != cells][:20]
         if words(cells) > numbers(cells) or (not numeric and not any(map(_is_number, cells))):
             return True
         if not numbers(cells):  # names such as "NA" that look like missing values
@@ -216,9 +203,7 @@ def find_structure(
     data_line = chosen + 1
     for index in (index for index in filled if index > chosen and numeric and index != first_data):
         cells = lines[index].cells
-        is_units = (
-            index in candidates and not numbers(cells) and (words(cells) > 1 or _UNIT.search("".join(cells)))
-        )
+        is_units = index in candidates and not numbers(cells) and (words(cells) > 1 or _UNIT.search("".join(cells)))
         if (first_data is not None and index > first_data) or not (is_units or lines[index].is_comment):
             break
         data_line = index + 1
@@ -263,9 +248,7 @@ def _as_header(line: Line, width: int, below: Sequence[Line]) -> list[str] | Non
         if not any(row[-1].strip() for row in rows):
             cells.append("")
         elif (
-            width > 2
-            and len(set(labels)) == len(labels)
-            and not any(re.fullmatch(r"-?\d*[.,]\d+", n) for n in labels)
+            width > 2 and len(set(labels)) == len(labels) and not any(re.fullmatch(r"-?\d*[.,]\d+", n) for n in labels)
         ):
             cells.insert(0, "")  # R's write.table leaves the row names without a field
     named = sum(bool(cell.strip()) for cell in cells)
