@@ -1,0 +1,33 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+import streampca
+
+from .support import A_CSV
+
+settings.register_profile(
+    "seeded", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(content, name="table.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write_file
+
+
+@pytest.fixture
+def model_a(write):
+    return streampca.fit(write(A_CSV, "a.csv"))
+
+
+@pytest.fixture
+def saved_a(model_a, tmp_path):
+    model_a.save(tmp_path / "a.npz")
+    return tmp_path / "a.npz"
