@@ -22,6 +22,12 @@ def write(tmp_path):
     return write_file
 
 
+@pytest.fixture(params=["small file", "large file"])
+def either_parser(request, monkeypatch):
+    if request.param == "large file":
+        monkeypatch.setattr("streampca.readers.text.delimited.MIN_FILE_BYTES", 0)
+
+
 @pytest.fixture
 def model_a(write):
     return streampca.fit(write(A_CSV, "a.csv"))

@@ -1,5 +1,6 @@
 """The entry point, and the one place where errors become messages and exit codes."""
 
+import gc
 import io
 import logging
 import os
@@ -44,4 +45,6 @@ def run() -> NoReturn:
     handler.setFormatter(logging.Formatter("streampca: %(message)s"))
     log.addHandler(handler)
     log.propagate = False
-    sys.exit(_exit_code())
+    code = _exit_code()
+    gc.freeze()  # collecting every object at exit would be a tenth of a small fit's time
+    sys.exit(code)

@@ -1,6 +1,7 @@
 """Flags that several commands share."""
 
 import logging
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import fields
@@ -72,6 +73,8 @@ def reading_and_running(command: Command) -> Command:
 def take_shared(paths: tuple[str, ...], flags: dict[str, Any]) -> tuple[Input, Running]:
     """Removes the shared flags from `flags`."""
     options = ReadOptions(**{field.name: flags.pop(field.name) for field in fields(ReadOptions)})
+    if flags["workers"] and flags["workers"] > 0:
+        os.environ.setdefault("POLARS_MAX_THREADS", str(flags["workers"]))  # it has a pool of its own
     if quiet := flags.pop("quiet"):
         log.setLevel(logging.ERROR)
     return Input(paths, options), Running(

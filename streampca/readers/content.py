@@ -106,6 +106,11 @@ class Content:
         """Bytes of the file itself that have been read, or 0 if there is no total to compare with."""
         return self._raw.tell() if self._raw and self.file.size is not None else 0
 
+    @property
+    def is_short(self) -> bool:
+        """Whether it is a stream that has already been read to its end."""
+        return self.stream is not None and self.stream.ended
+
     def head(self, count: int) -> bytes:
         """At least `count` bytes if there are as many; of a stream, all that it has read so far."""
         if self.stream is None:

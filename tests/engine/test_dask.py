@@ -34,7 +34,8 @@ def test_unknown_lengths_and_an_empty_partition():
 def test_chunked_columns():
     lazy = da.from_array(A, chunks=(2, 1))
     assert_is_a(model := streampca.fit(lazy))
-    assert isinstance(scores := model.transform(lazy), da.Array)
+    scores = model.transform(lazy)
+    assert isinstance(scores, da.Array)
     assert_allclose(scores.compute()[:, 0], [2, -2, 0, 0])
     assert_allclose(model.inverse_transform(scores).compute(), A)
     assert_allclose(model.diagnostics(lazy).t2.compute(), 1.5)

@@ -11,6 +11,8 @@ from streampca import StreamPCAError
 
 from ..support import A_CSV, as_csv, assert_close, assert_is_a, table
 
+pytestmark = pytest.mark.usefixtures("either_parser")
+
 
 @pytest.fixture(params=["plain", "gzip"])
 def every_cut(request, write):
@@ -69,6 +71,20 @@ def test_one_bad_row(every_cut, text, message):
         model = streampca.fit(source)
         assert (model.n_rows, model.n_rows_dropped) == (3, 1)
         assert np.isnan(model.transform(source)[:, 0]).sum() == 1
+
+
+@pytest.mark.parametrize("cell", ["1x", "1 2", "0x10", "1_0", "--1", "1e", "1.2.3", "true", "1f", "+", "1-"])
+@pytest.mark.parametrize("number", ["3", "3.5"])
+def test_near_numbers_are_refused(cell, number, write):
+    with pytest.raises(StreamPCAError, match="line 12, column 'x'"):
+        streampca.fit(write("x,y\n" + f"1,2\n{number},5\n" * 5 + f"{cell},2\n"))
+
+
+def test_a_long_row_cannot_hide_behind_a_short_one(write):
+    for ragged in ("1,2,3,4\n1,2\n", "1,2\n1,2,3,4\n", "1,2,3,4\n" * 3, "1,2\n" * 3):
+        source = streampca.read(write("x,y,z\n" + "1,2,3\n4,6,5\n" * 5 + ragged), chunk_size=60)
+        with pytest.raises(StreamPCAError, match=r"line 12: . fields"):
+            streampca.fit(source)
 
 
 def test_late_changes(write):

@@ -44,6 +44,10 @@ class ColumnSample:
         return 2 * self.text.count("%") > len(self.numbers)
 
     @property
+    def is_whole(self) -> bool:
+        return self.text.replace("\n", "").replace("-", "").isdigit()
+
+    @property
     def is_large_integer(self) -> bool:
         return len(self.numbers[0]) > 15 and re.fullmatch(r"(?:-?[0-9]{16,19}\n)+", self.text) is not None
 

@@ -9,6 +9,7 @@ from ...errors import StreamPCAError
 from ..base import Request, Split
 from ..content import Content
 from ..table import Context, Table
+from .bulk import MIN_FILE_BYTES
 from .chunks import Body, default_chunk_bytes
 from .layout import Layout, settle_layout
 from .parser import ChunkParser
@@ -61,7 +62,13 @@ class DelimitedTable(Table):
             sample = take_sample(self.content, self._sample.encoding, lambda more: len(more.raw) > header_only)
             later = self._layout(sample)
             layout = later if later.schema.names == layout.schema.names else layout
-        parser = ChunkParser(layout, request.positions(layout.schema, self.label))
+        size = self.content.file.size
+        is_large = (
+            not self.live
+            and (size is None or size * (3 if self.content.compression else 1) >= MIN_FILE_BYTES)
+            and not self.content.is_short
+        )
+        parser = ChunkParser(layout, request.positions(layout.schema, self.label), is_large)
         remote = self.content.file.filesystem is not None
         chunk_bytes = self.context.options.chunk_bytes or default_chunk_bytes(layout.row_bytes, layout.width, remote)
         body = Body(

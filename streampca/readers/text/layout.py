@@ -39,6 +39,7 @@ class Layout:
     decorated: frozenset[int]  # columns with thousands separators and the like
     percent: frozenset[int]
     large_integers: frozenset[int]
+    is_all_whole: bool
     sums: dict[int, float]  # over the sample, to recognize a totals row by
     row_bytes: float
     n_sampled: int
@@ -123,6 +124,9 @@ def settle_layout(sample: Sample, options: ReadOptions, label: str, expected: Se
     numbers_as_names = header_line and ColumnSample([header[i] for i in numeric][:50], missing).kind is Kind.NUMBER
     padded = found.width > 1 and bool(rows) and all(c[:1] in " " for line in rows[:20] for c in line.cells[1:9])
     padded_quotes = delimiter != WHITESPACE and f'{delimiter} "'.encode() in text
+    needs_plain = delimiter == WHITESPACE or padded_quotes or any(BREAK in line.plain for line in body)
+    decorated = frozenset(index for index, column in numeric.items() if column.is_decorated(style))
+    large_integers = frozenset(index for index, column in numeric.items() if column.is_large_integer)
     hints = {names[i]: hint for i, column in islice(numeric.items(), 2000) if (hint := column.hint(style))}
     notes = [
         f"delimiter: {delimiter_name(delimiter)} (--delimiter)",
@@ -133,7 +137,7 @@ def settle_layout(sample: Sample, options: ReadOptions, label: str, expected: Se
         notes.append(f"skipped: {plural(above, 'line')} above the table (--skip-rows)")
     if header_line and (units := [line for line in before if line.number > header_line.number and not line.is_blank]):
         notes.append(f"skipped: line {units[0].number + 1}, units or a note below the header")
-    if style.decimal == "," or any(column.is_decorated(style) for column in numeric.values()):
+    if style.decimal == "," or decorated:
         notes.append(f"decimal mark: {quote(style.decimal or '.')} (--decimal, --thousands)")
     percent = frozenset(index for index, column in numeric.items() if column.is_percent)
     if percent:
@@ -163,11 +167,12 @@ def settle_layout(sample: Sample, options: ReadOptions, label: str, expected: Se
         else None,
         has_comments=any(line.is_comment for line in before),
         padded=padded,
-        needs_plain=delimiter == WHITESPACE or padded_quotes or any(BREAK in line.plain for line in body),
+        needs_plain=needs_plain,
         missing_seen=tuple({"": 0, **seen}),
-        decorated=frozenset(index for index, column in numeric.items() if column.is_decorated(style)),
+        decorated=decorated,
         percent=percent,
-        large_integers=frozenset(index for index, column in numeric.items() if column.is_large_integer),
+        large_integers=large_integers,
+        is_all_whole=all(column.is_whole for column in numeric.values()),
         sums=sums,
         row_bytes=max(1.0, sum(len(line.plain) + 1 for line in body) / len(body) if body else len(text)),
         n_sampled=len(body),

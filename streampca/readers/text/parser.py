@@ -1,6 +1,6 @@
 """A chunk of delimited text to a block.
 
-Clean text goes straight to PyArrow. Each later step runs only if the one before it failed: take out
+Clean text goes straight to a parser. Each later step runs only if the one before it failed: take out
 the quoting, tidy the lines, and last, read the cells one by one to find those that are not numbers.
 """
 
@@ -16,6 +16,7 @@ from ...errors import quote
 from ..arrow import float_matrix, string_array
 from ..base import Block, Floats, Positions, has_empty_row, late_number
 from ..numbers import MISSING, shift_integers
+from .bulk import BulkReader
 from .chunks import count_lines
 from .layout import Layout
 from .quotes import BREAK, FIELD, RESTORE, UNCLOSED, open_quote, to_plain
@@ -29,18 +30,22 @@ WIDE = 4000  # from here, the parser's cost for each column outweighs its cost f
 
 
 class ChunkParser:
-    def __init__(self, layout: Layout, positions: Positions) -> None:
+    def __init__(self, layout: Layout, positions: Positions, is_large: bool) -> None:
+        self.is_large = is_large
         self.layout = layout
         self.positions = positions
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ChunkParser, (self.layout, self.positions)
+        return ChunkParser, (self.layout, self.positions, self.is_large)
 
     def __call__(self, data: bytes) -> Block:
         layout = self.layout
         data = to_utf8(data, layout.encoding)
         delimiter = layout.delimiter.encode()
-        direct = bool(data) and layout.width < WIDE and not (layout.numeric_header and layout.numeric_header in data)
+        direct = bool(data) and not (layout.numeric_header and layout.numeric_header in data)
+        direct = direct and layout.width < WIDE
+        if direct and self._bulk and (block := self._in_bulk(self._bulk, data)) is not None:
+            return block
         if direct and not layout.needs_plain:
             block = self._by_column(data, delimiter)
             if block is not None and (b'"' not in data or _one_row_a_line(block, data, delimiter)):
@@ -61,6 +66,21 @@ class ChunkParser:
         block.fatal = {row: problem for row, problem in block.fatal.items() if row not in rows.bad}
         block.places, block.n_ignored, block.extent = rows.places, rows.n_ignored, extent
         return block
+
+    @cached_property
+    def _bulk(self) -> BulkReader | None:
+        if not self.is_large or self._textual.intersection(self.positions.numbers):
+            return None
+        return reader if (reader := BulkReader(self.layout, self.positions)).suits else None
+
+    def _in_bulk(self, reader: BulkReader, data: bytes) -> Block | None:
+        if (frame := reader.read(data)) is None:
+            return None
+        numbers = self.positions.numbers
+        values = (frame if numbers == range(frame.width) else frame[:, list(numbers)]).to_numpy()
+        if values.dtype.kind == "f" and has_empty_row(values):
+            return None
+        return self._finish(Block(values), lambda column: _as_arrow(frame.to_series(column).fill_null("")))
 
     @cached_property
     def _textual(self) -> set[int]:
@@ -144,7 +164,7 @@ class ChunkParser:
         if len(numbers) < width or (numbers != np.arange(width)).any():
             wanted = cells.gather((np.arange(0, len(cells), width)[:, None] + numbers).ravel())
         block.values = self._numbers(wanted, self.positions.numbers, block)
-        return self._finish(block, lambda column: cells.gather_every(width, column).to_arrow().cast(pa.string()))
+        return self._finish(block, lambda column: _as_arrow(cells.gather_every(width, column)))
 
     def _numbers(self, cells: "pl.Series", columns: Sequence[int], block: Block) -> Floats:
         """Row-major cells of these columns as numbers. Marks the rows of those that are none."""
@@ -179,7 +199,7 @@ class ChunkParser:
         for carried in positions.carried:
             cells = pa.nulls(len(block), pa.string()) if carried is None else text(carried)
             if layout.padded and carried:
-                cells = _series(cells).str.strip_chars_start(" ").to_arrow().cast(pa.string())
+                cells = _as_arrow(_series(cells).str.strip_chars_start(" "))
             block.carried.append(cells)
         return block
 
@@ -188,6 +208,10 @@ def _series(cells: pa.Array) -> "pl.Series":
     import polars as pl
 
     return pl.Series(cells)
+
+
+def _as_arrow(cells: "pl.Series") -> pa.Array:
+    return cells.to_arrow().cast(pa.string())
 
 
 def _as_text(cells: pa.Array, is_plain: bool) -> pa.Array:

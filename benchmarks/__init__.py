@@ -1,0 +1,1 @@
+"""streampca beside its peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,208 @@
+"""What is measured. A contender is `cli ...`, `programs ...` or `calls ...`, with {} for the data's path."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Case:
+    group: str
+    title: str
+    data: str
+    ours: str
+    peers: dict[str, tuple[str, float]]  # name -> contender, and the least speed-up that meets the target
+    reference: str | None = "programs exact {}"  # None: the first peer
+    output: str | None = None  # a file of scores to check, where the contenders write one
+    clean: str | None = field(default=None)  # a data set to compare with, byte for byte
+
+
+TALL, MEDIUM, SMALL = "2000000x50", "800000x50", "200000x50"
+FIT = "cli fit {} -k 10 --json"
+POLARS = "Polars + PCA"
+PCA = "PCA"
+
+
+def _file(group: str, title: str, data: str, target: float = 1, ours: str = FIT) -> Case:
+    return Case(group, title, data, ours, {POLARS: ("programs polars_pca {}", target)})
+
+
+def _awkward(title: str, trait: str, ours: str = FIT) -> Case:
+    peers = {"clean CSV, by the byte": (FIT.replace("{}", "{clean}"), 1 / 1.5)}
+    return Case("layouts", title, f"{MEDIUM}{trait}.csv", ours, peers, clean=f"{MEDIUM}.csv")
+
+
+def _array(shape: str, target: float, trait: str = "", group: str = "arrays", onedal: bool = True) -> Case:
+    peers = {PCA: ("calls pca {}", target)} | ({"oneDAL": ("calls batches {} onedal", 2)} if onedal else {})
+    return Case(
+        group, f"`fit`, array {shape} {trait}".strip(), f"{shape}{trait and '-'}{trait}.npy", "calls fit {}", peers
+    )
+
+
+def _call(group: str, title: str, data: str, name: str, target: float = 1, ours: str = "streampca") -> Case:
+    return Case(
+        group, title, data, f"calls {name} {{}} {ours}", {"scikit-learn": (f"calls {name} {{}} sklearn", target)}, None
+    )
+
+
+def _cluster(title: str, data: str, kind: str, target: float) -> Case:
+    peers = {"dask-ml": (f"calls on_cluster {{}} dask-ml {kind}", target)}
+    return Case("cluster", title, data, f"calls on_cluster {{}} streampca {kind}", peers)
+
+
+def _transform(title: str, data: str, output: str, target: float) -> Case:
+    peers = {POLARS: (f"programs polars_transform {{}} {output}", target)}
+    return Case("project", title, data, f"cli transform model.npz {{}} -o {output}", peers, output=output)
+
+
+CASES = [
+    Case(
+        "csv",
+        f"CLI fit, CSV {TALL}",
+        f"{TALL}.csv",
+        FIT,
+        {
+            POLARS: ("programs polars_pca {}", 2.5),
+            "pandas + IncrementalPCA": ("programs pandas_incremental {}", 5),
+            "dask-ml": ("programs dask_ml {}", 8),
+            "bare Polars loop": ("programs bare_loop {}", 1 / 1.15),
+        },
+    ),
+    _file("csv", "CLI fit, CSV 100000x784 integers", "100000x784-ints.csv", 2.5),
+    Case(
+        "csv",
+        "CLI fit, CSV 150x4",
+        "150x4.csv",
+        "cli fit {} --json",
+        {"`import numpy, pyarrow.csv`": ("programs bare_imports {}", 0.4)},
+    ),
+    _transform(f"CLI transform, CSV {TALL} to CSV", f"{TALL}.csv", "scores.csv", 2),
+    Case(
+        "project",
+        f"CLI outliers, CSV {TALL}",
+        f"{TALL}.csv",
+        "cli outliers model.npz {} -o worst.csv",
+        {POLARS: ("programs polars_outliers {}", 1)},
+        None,
+    ),
+    Case(
+        "project",
+        f"CLI report, CSV {TALL}",
+        f"{TALL}.csv",
+        "cli report model.npz {} -o report.html",
+        {"our own fit": (FIT, 0)},
+        None,
+    ),
+    _transform(f"CLI transform, Parquet {TALL} to Parquet", f"{TALL}.parquet", "scores.parquet", 1),
+    _file("formats", f"CLI fit, Parquet {TALL}", f"{TALL}.parquet", 2),
+    *(
+        _file("formats", f"CLI fit, {kind} {MEDIUM}", f"{MEDIUM}.{kind}")
+        for kind in ("arrow", "npy", "jsonl", "csv.gz", "csv.zst", "zip")
+    ),
+    *(_file("formats", f"CLI fit, {kind} {SMALL}", f"{SMALL}.{kind}") for kind in ("csv.bz2", "csv.xz")),
+    _awkward("semicolons and decimal commas", "-european"),
+    _awkward("a quoted text column", "-labels"),
+    _awkward("1% missing cells", "-gaps"),
+    _awkward("through a pipe", "", "pipe {} fit - -k 10 --json"),
+    _file("shapes", "CLI fit, CSV 15000000x3", "15000000x3.csv", ours="cli fit {} --json"),
+    _file("shapes", "CLI fit, CSV 15000x3000", "15000x3000.csv"),
+    _file("shapes", "CLI fit, CSV 500000x50, 17 digits", "500000x50-digits.csv"),
+    _file("shapes", "CLI fit, 5,000 CSV files of 100x20", "500000x20.folder"),
+    Case(
+        "shapes",
+        "CLI fit, 5 columns of CSV 100000x500",
+        "100000x500.csv",
+        "cli fit {} --json --columns c0,c100,c200,c300,c400",
+        {POLARS: ("programs polars_pca {} c0 c100 c200 c300 c400", 1)},
+        "programs exact {} c0 c100 c200 c300 c400",
+    ),
+    Case(
+        "options",
+        f"CLI fit, weights, CSV {MEDIUM}",
+        f"{MEDIUM}-weights.csv",
+        f"{FIT} --fweights w",
+        {"Polars + `np.cov`": ("programs numpy_weights {}", 1)},
+        None,
+    ),
+    Case(
+        "options",
+        f"CLI fit, mean fill, CSV {MEDIUM}",
+        f"{MEDIUM}-gaps.csv",
+        f"{FIT} --missing mean",
+        {POLARS: ("programs polars_mean_fill {}", 1)},
+        None,
+    ),
+    Case(
+        "options",
+        f"CLI fit, pairwise, CSV {MEDIUM}",
+        f"{MEDIUM}-gaps.csv",
+        f"{FIT} --missing pairwise",
+        {"`DataFrame.cov`": ("programs pandas_pairwise {}", 1)},
+        None,
+    ),
+    _array("10000000x8", 2),
+    _array(TALL, 1.7),
+    _array("200000x784", 1),
+    _array("40000x3000", 1.5),
+    *(_array(TALL, 1, trait, "types", onedal=False) for trait in ("float32", "ints", "fortran")),
+    _array("200000x784", 1, "float32", "types", onedal=False),
+    *(_array(shape, 1, group="types", onedal=False) for shape in ("20000000x3", "500000x200", "150x4")),
+    *(
+        Case(
+            "types",
+            f"`fit`, {kind} frame {TALL}",
+            f"{TALL}.npy",
+            f"calls fit {{}} {kind}",
+            {PCA: (f"calls pca {{}} {kind}", 1)},
+        )
+        for kind in ("pandas", "polars")
+    ),
+    *(
+        _call("estimator", f"`partial_fit`, array {shape}", f"{shape}.npy", "batches", 10)
+        for shape in ("10000000x8", TALL, "200000x784")
+    ),
+    *(
+        Case(
+            "estimator",
+            f"`StreamingPCA.fit`, array {shape}",
+            f"{shape}.npy",
+            "calls estimator {}",
+            {PCA: ("calls pca {}", 1)},
+        )
+        for shape in (TALL, "150x4")
+    ),
+    _call("estimator", f"`StreamingPCA.transform`, array {TALL}", f"{TALL}.npy", "transform", ours="estimator"),
+    Case(
+        "wide",
+        "`fit`, sparse 200000x2000, 5% filled",
+        "200000x2000-sparse.npz",
+        "calls fit {}",
+        {PCA: ("calls pca {}", 2.5)},
+        None,
+    ),
+    Case(
+        "wide",
+        "`fit`, .npy file 5000x20000",
+        "5000x20000.npy",
+        "calls fit_file {}",
+        {"ARPACK in memory": ("calls pca {} array arpack", 1)},
+    ),
+    _file("wide", "CLI fit, .npy 3000x100000", "3000x100000.npy"),
+    _file("wide", "CLI fit, CSV 1500x20000", "1500x20000.csv"),
+    *(
+        _call("model", f"`{name}`, array {shape}", f"{shape}.npy", name)
+        for name, shape in [
+            ("transform", TALL),
+            ("transform", "200000x784"),
+            ("transform", "150x4"),
+            ("inverse", TALL),
+            ("diagnostics", TALL),
+        ]
+    ),
+    _call("model", "`load`, 50 columns", f"{SMALL}.npy", "stored"),
+    _call("model", f"`merge` of 10 models of {SMALL}", f"{SMALL}.npy", "merged"),
+    _call("records", "`transform_one`, 50 fields", "1000x50.npy", "one_record", 15),
+    _call("records", "`Moments.update`, one row", "1000x50.npy", "one_update", 50),
+    _call("records", f"`Window`, a model every 1,000 rows of {SMALL}", f"{SMALL}.npy", "window"),
+    _cluster(f"2 workers, CSV {TALL}", f"{TALL}.csv", "file", 5),
+    _cluster(f"2 workers, Dask array {TALL}", f"{TALL}.npy", "array", 3),
+    _cluster(f"2 workers, Dask frame {TALL}", f"{TALL}.npy", "frame", 3),
+]
