@@ -1,6 +1,8 @@
 """What is measured. A contender is `cli ...`, `programs ...` or `calls ...`, with {} for the data's path."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+
+EXACT = "programs exact {}"
 
 
 @dataclass(frozen=True)
@@ -10,9 +12,9 @@ class Case:
     data: str
     ours: str
     peers: dict[str, tuple[str, float]]  # name -> contender, and the least speed-up that meets the target
-    reference: str | None = "programs exact {}"  # None: the first peer
+    reference: str | None = EXACT  # None: the first peer
     output: str | None = None  # a file of scores to check, where the contenders write one
-    clean: str | None = field(default=None)  # a data set to compare with, byte for byte
+    clean: str | None = None  # a data set to compare with, byte for byte
 
 
 TALL, MEDIUM, SMALL = "2000000x50", "800000x50", "200000x50"
@@ -38,9 +40,8 @@ def _array(shape: str, target: float, trait: str = "", group: str = "arrays", on
 
 
 def _call(group: str, title: str, data: str, name: str, target: float = 1, ours: str = "streampca") -> Case:
-    return Case(
-        group, title, data, f"calls {name} {{}} {ours}", {"scikit-learn": (f"calls {name} {{}} sklearn", target)}, None
-    )
+    peers = {"scikit-learn": (f"calls {name} {{}} sklearn", target)}
+    return Case(group, title, data, f"calls {name} {{}} {ours}", peers, EXACT if name == "batches" else None)
 
 
 def _cluster(title: str, data: str, kind: str, target: float) -> Case:

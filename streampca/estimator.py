@@ -99,9 +99,13 @@ class StreamingPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         return self.columns is None and self.exclude is None and _is_in_memory(X)
 
     def _checked(self, X: Any, reset: bool, min_samples: int = 1) -> Any:
-        is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and len(X)
-        if not reset and is_plain and X.shape[1] == self.n_features_in_ and not hasattr(self, "feature_names_in_"):
-            return X
+        if type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and len(X) >= min_samples and X.shape[1]:
+            # scikit-learn's checks would pass, and take longer than a small batch does.
+            if reset:
+                self.n_features_in_ = X.shape[1]
+                self.__dict__.pop("feature_names_in_", None)
+            if X.shape[1] == self.n_features_in_ and not hasattr(self, "feature_names_in_"):
+                return X
         if not self._validates(X) or (not reset and self._by_name and hasattr(X, "columns")):
             return X
         return validate_data(self, X, reset=reset, ensure_min_samples=min_samples, **_CHECKS)

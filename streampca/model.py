@@ -180,7 +180,7 @@ class Model:
 
     @cached_property
     def _scores(self) -> Scorer:
-        return self._scorer(self._projector.scores, component_names(self.n_components))
+        return replace(self._scorer(self._projector.scores, component_names(self.n_components)), takes_out=True)
 
     @cached_property
     def _distances(self) -> Scorer:
@@ -193,7 +193,8 @@ class Model:
     @cached_property
     def _restorer(self) -> Scorer:
         names = tuple(component_names(self.n_components))
-        return Scorer(Features(names, False, len(names), "drop", ()), self._projector.restore, self._features.names)
+        features = Features(names, False, len(names), "drop", ())
+        return Scorer(features, self._projector.restore, self._features.names, takes_out=True)
 
     def inverse_transform(self, scores: Any) -> Any:
         return self._restorer.like(scores)

@@ -1,6 +1,6 @@
 """Applying a fitted model to data in memory, and giving the result back in the data's own kind."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,8 +12,8 @@ from .core.rows import Rows
 from .engine.driver import Job, Running
 from .engine.features import Features
 from .engine.planning import Plan, plan_for
-from .engine.screening import Screened
-from .engine.tasks import Map, finite, for_every_row
+from .engine.screening import Rules, Screened
+from .engine.tasks import Answer, Map, finite, for_every_row
 from .readers.base import Block
 from .readers.memory.partitions import DaskSource
 from .readers.opening import Input, library_of
@@ -31,16 +31,28 @@ class Scorer:
     """One row of results for each row of input. It holds no moments, so it is light to send to a cluster."""
 
     features: Features
-    function: Callable[[Rows], Floats]
+    function: Callable[..., Floats]
     names: Sequence[str]
+    takes_out: bool = False  # whether the function can write into a given array
 
     def strict(self) -> "Scorer":
         """One for which a missing value is an error."""
         return replace(self, features=replace(self.features, missing="error"))
 
-    def compute(self, rows: Rows) -> Floats:
+    def compute(self, rows: Rows, out: Floats | None = None) -> Floats:
+        in_place = {"out": out} if self.takes_out and out is not None and len(out) == len(rows) else {}
         with np.errstate(invalid="ignore", over="ignore"):
-            return finite(self.function(rows))
+            result = self.function(rows, **in_place)
+        # Every cell of a row feeds each of its results, so in a wide result one column tells.
+        finite(result if result.shape[1] <= 16 else result[:, 0])
+        return result
+
+    def _fill(self, out: Floats, rules: Rules, blocks: Iterable[Block]) -> list[Answer]:
+        answers = []
+        for block in blocks:
+            part = out[block.first_row or 0 :][: len(block)]
+            answers += Map(rules, partial(self.compute, out=part), partial(_write_into, part))([block])
+        return answers
 
     def array(self, data: Any, running: Running | None = None) -> Floats:
         is_plain = type(data) is np.ndarray and data.dtype.kind == "f" and not self.features.na
@@ -58,7 +70,7 @@ class Scorer:
                 parts = job.answers(Map(plan.rules, self.compute, for_every_row), "transform")
                 return np.concatenate([np.empty((0, len(self.names))), *parts])
             out = np.empty((source.size, len(self.names)))
-            for _ in job.answers(Map(plan.rules, self.compute, partial(_write_into, out)), "transform"):
+            for _ in job.answers(partial(self._fill, out, plan.rules), "transform"):
                 pass
             return out
 
@@ -88,8 +100,8 @@ def _score_partition(scorer: Scorer, partition: Any) -> Any:
 
 
 def _write_into(out: Floats, block: Block, screened: Screened, result: Floats) -> None:
-    start = block.first_row or 0
-    out[start : start + len(block)] = for_every_row(block, screened, result)
+    if result is not out:
+        out[: len(block)] = for_every_row(block, screened, result)
 
 
 def in_kind(data: Any, library: str, values: Floats, names: Sequence[str]) -> Any:

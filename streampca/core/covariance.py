@@ -1,5 +1,6 @@
 """Comoments to a covariance matrix, with every way that this can fail named."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,11 +11,13 @@ from .comoments import VANISHING, Comoments, Floats, diagonal, ratio
 
 def divisor(totals: Floats, ddof: float) -> Floats:
     """As in np.cov, which is n - ddof without weights."""
+    if totals.ndim == 1 and totals[0]:
+        return totals[0] - ddof * (totals[1] / totals[0])
     return totals[0] - ddof * ratio(totals[1], totals[0])
 
 
 def check_range(state: Comoments, names: Sequence[str]) -> None:
-    if not np.isfinite(squares := diagonal(state.products)).all():
+    if not math.isfinite((squares := diagonal(state.products)).max(initial=0)):
         huge = [names[index] for index in np.flatnonzero(~np.isfinite(squares)).tolist()]
         raise StreamPCAError(
             f"the values in {listing(huge)} are too large: their squares overflow float64. Rescale them."
@@ -30,7 +33,7 @@ def _check(state: Comoments, ddof: float, names: Sequence[str]) -> None:
             + f" cannot give a covariance with ddof={ddof:g}"
         )
     check_range(state, names)
-    if len(unseen := np.flatnonzero(state.observed == 0)):
+    if not state.complete and len(unseen := np.flatnonzero(state.observed == 0)):
         raise StreamPCAError(
             f"{listing([names[i] for i in unseen.tolist()])} has no values. Leave it out with --exclude."
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .comoments import Floats, ratio
-from .rows import Rows, centred_tiles, dense, is_sparse, subtract_sparse
+from .rows import TILE_CELLS, Rows, centred_tiles, dense, is_sparse, subtract_sparse
 from .solution import Solution
 
 
@@ -57,11 +57,16 @@ class Projector:
             np.subtract(tile @ self.matrix, afters[: len(tile)], out=out[span])
         return out
 
-    def restore(self, scores: Rows) -> Floats:
-        solution = self.solution
-        restored = dense(scores.values) @ (solution.vectors * self.spread * solution.scale[:, None]).T
-        restored += solution.anchor + solution.residual
-        return restored
+    def restore(self, scores: Rows, out: Floats | None = None) -> Floats:
+        solution, values = self.solution, dense(scores.values)
+        out = np.empty((len(values), len(solution.scale))) if out is None else out
+        matrix = (solution.vectors * self.spread * solution.scale[:, None]).T
+        height = max(64, TILE_CELLS // out.shape[1])
+        means = np.tile(solution.anchor + solution.residual, (min(height, len(out)), 1))
+        for start in range(0, len(out), height):
+            tile = values[start : start + height] @ matrix
+            np.add(tile, means[: len(tile)], out=out[start : start + height])
+        return out
 
     def _split(self, centred: Floats) -> tuple[Floats, Floats]:
         """Unwhitened scores, and what they leave unexplained. Overwrites `centred`."""

@@ -7,7 +7,7 @@ from .rows import NotFiniteError, Rows, centred_tiles, dense, is_sparse, subtrac
 
 PROBE_ROWS = 31
 NARROW = 12  # up to this width, OpenBLAS's small-matrix gemm beats its syrk
-SPARSE_FILL = 0.025  # above this share of non-zeros, dense tiles beat a sparse product
+SPARSE_FILL = 0.07  # above this share of non-zeros, dense tiles beat a sparse product
 MAX_CANCELLATION = 32  # sum of squares about the anchor, over that about the mean
 
 
@@ -74,20 +74,18 @@ def _sums_about(anchor: Floats, rows: Rows, variances_only: bool) -> tuple[Float
         part = np.einsum("ij,ij->j", tile, tile) if variances_only else _gram(tile)
         products = part if products is None else np.add(products, part, out=products)
     assert products is not None
-    if not variances_only and width <= NARROW:
-        products = np.tril(products) + np.tril(products, -1).T
     return sums, products
 
 
 def _gram(tile: Floats) -> Floats:
-    """tile.T @ tile. Of a narrow tile, only the lower triangle is sure to be filled."""
-    width = tile.shape[1]
-    if width > NARROW:
+    height, width = tile.shape
+    if width > NARROW or height < 1000:
         return tile.T @ tile
-    gram = np.zeros((width, width))
+    gram = np.empty((width, width))
     gram[:, :-1] = tile.T @ tile[:, :-1]  # unequal operands keep NumPy from choosing syrk
+    gram[:-1, -1] = gram[-1, :-1]
     gram[-1, -1] = tile[:, -1] @ tile[:, -1]
-    return gram
+    return (gram + gram.T) / 2
 
 
 def _sparse_sums(centred: Matrix, weights: Floats | None, variances_only: bool) -> tuple[Floats, Floats]:

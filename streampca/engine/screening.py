@@ -78,7 +78,8 @@ def screen(block: Block, rules: Rules, search: bool) -> Screened:
     rows = Rows(values, origin, weights, aweights, has_gaps=fills and incomplete is not None)
 
     def fault(row: int, problems: dict[int, str]) -> Fault:
-        return Fault(block.file, block.unit, block.place(row), problems[row])
+        file, place = block.locate(row)
+        return Fault(file, block.unit, place, problems[row])
 
     stopping = fatal if rules.skip_bad else fatal | bad
     fatal_row = min(stopping, default=None)

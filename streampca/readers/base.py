@@ -95,6 +95,7 @@ class Block:
     extent: int | None = None  # lines or rows consumed, if not one for each row
     places: NDArray[np.int64] | None = None  # of each row, from 0, if not consecutive
     lead: int = 0  # lines before the first place, such as the header
+    joined: Sequence[tuple[int, str]] = ()  # whole files that were parsed as one, by their first place
     n_ignored: int = 0  # lines with content that are not rows
 
     def __len__(self) -> int:
@@ -103,8 +104,11 @@ class Block:
     def head(self, count: int) -> "Block":
         return Block(self.values[:count], self.origin, [cells[:count] for cells in self.carried])
 
-    def place(self, row: int) -> int:
-        return 1 + self.lead + (row if self.places is None else int(self.places[row]))
+    def locate(self, row: int) -> tuple[str, int]:
+        """The row's file, and its place counted from 1."""
+        place = row if self.places is None else int(self.places[row])
+        start, file = max((start, file) for start, file in [(-1, self.file), *self.joined] if start <= place)
+        return file, 1 + self.lead + place - max(start, 0)
 
 
 class Split(Protocol):

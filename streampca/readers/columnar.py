@@ -13,9 +13,9 @@ from .arrow import ArrowColumns, BatchConverter, BatchSplit, empty_batch, regrou
 from .base import SAMPLE_ROWS, Block, Request, Split, split_height
 from .content import Content
 from .files import DataFile
-from .table import Context, Table
+from .table import Context, Table, Template
 
-READ_BUFFER_BYTES = 32 << 20  # shared among the columns
+READ_BUFFER_BYTES = 1 << 16  # for each column. With a buffer, a row group is read page by page.
 
 
 @contextmanager
@@ -39,11 +39,10 @@ def _open(file: DataFile) -> Any:
     return pa.OSFile(file.path) if file.filesystem is None else file.open()
 
 
-def _parquet(file: DataFile, n_columns: int, metadata: Any = None) -> Any:
+def _parquet(file: DataFile, metadata: Any = None) -> Any:
     from pyarrow.parquet import ParquetFile
 
-    # With a buffer, a row group is read page by page, so its size does not matter.
-    buffer_size = max(1 << 14, min(1 << 20, READ_BUFFER_BYTES // max(n_columns, 1)))
+    buffer_size = READ_BUFFER_BYTES * (1 if file.filesystem is None else 16)
     return ParquetFile(
         _open(file), metadata=metadata, buffer_size=buffer_size, pre_buffer=False, page_checksum_verification=True
     )
@@ -60,9 +59,9 @@ class RowGroups:
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         columns = self.convert.columns
-        height = max(256, split_height(len(self.convert.positions.numbers)) // 2)
+        height = max(256, split_height(len(self.convert.positions.numbers)) // 4)
         with _decoding(self.file, "Parquet"):
-            parquet = _parquet(self.file, len(self.convert.needed), self.metadata)
+            parquet = _parquet(self.file, self.metadata)
             # By index, since a name may repeat or hold a dot.
             leaves = _leaves(parquet.schema_arrow, self.convert.needed)
             if len(parquet.schema_arrow) != len(columns.fields):
@@ -94,21 +93,27 @@ def _leaves(schema: pa.Schema, fields: Sequence[int]) -> list[int]:
     return leaves
 
 
+@dataclass(frozen=True)
+class ParquetTemplate(Template):
+    schema: pa.Schema
+    columns: ArrowColumns
+
+
 class ParquetTable(Table):
     def __init__(self, content: Content, context: Context) -> None:
         super().__init__(content, context)
         if content.stream is not None:
             raise StreamPCAError(f"{self.label} is Parquet, which is read from its end. Give the plain file's path.")
         with _decoding(content.file, "Parquet"):
-            parquet = _parquet(content.file, 1000)
+            parquet = _parquet(content.file)
             self.metadata, schema = parquet.metadata, parquet.schema_arrow
             first = context.template
-            if isinstance(first, tuple) and first[0].equals(schema):
-                self.columns: ArrowColumns = first[1]
+            if isinstance(first, ParquetTemplate) and first.schema.equals(schema):
+                self.columns: ArrowColumns = first.columns
             else:
                 self.columns = ArrowColumns.of(self._sample(parquet), context.options.na)
             parquet.close(force=True)
-        self.schema, self.template = self.columns.schema, (schema, self.columns)
+        self.schema, self.template = self.columns.schema, ParquetTemplate(schema, self.columns)
         self.estimated_rows = self.metadata.num_rows
 
     def _sample(self, parquet: Any) -> pa.RecordBatch:

@@ -11,7 +11,7 @@ from .formats import open_table
 from .table import Context, Table
 
 SMALL_FILE_BYTES = 4 << 20
-FILES_A_SPLIT = 64
+FILES_A_SPLIT = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,10 @@ class WholeFiles:
         return sum(file.size or 0 for file in self.files)
 
     def blocks(self) -> Iterator[Block]:
+        template = self.context.template
+        if len(self.files) > 1 and (block := template and template.read_joined(self.files, self.request)):
+            yield block
+            return
         for file in self.files:
             for split in open_table(file, self.context)[1].splits(self.request):
                 yield from split.blocks()

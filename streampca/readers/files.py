@@ -97,6 +97,19 @@ class DataFile:
             raise self.changed()
         return data
 
+    def read_large(self, offset: int, count: int) -> Any:
+        """Into Arrow's memory pool. The system's allocator would fault in so large a buffer anew each time."""
+        if self.filesystem is not None:
+            return self.read(offset, count)
+        import pyarrow as pa
+
+        buffer = pa.allocate_buffer(count)
+        with self.explained(), self.open() as stream:
+            stream.seek(offset)
+            if stream.readinto(buffer) != count:  # type: ignore[attr-defined]
+                raise self.changed()
+        return buffer
+
     def changed(self) -> StreamPCAError:
         return StreamPCAError(f"{self.label} changed while it was being read. Run again once it is complete.")
 

@@ -55,7 +55,7 @@ class RowRange:
                 offset = header.offset + ((column or 0) * header.shape[0] + self.start) * header.dtype.itemsize
                 values[:, column] = np.frombuffer(self.file.read(offset, count * values.itemsize), header.dtype)
         else:
-            values = header.rows(self.file.read(header.offset + self.start * header.row_bytes, self.size))
+            values = header.rows(self.file.read_large(header.offset + self.start * header.row_bytes, self.size))
         block = array_block(values, self.positions)
         block.file = self.file.label
         return [block]

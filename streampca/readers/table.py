@@ -3,11 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from .base import Request, Schema, Split
+from .base import Block, Request, Schema, Split
 from .content import Content
+from .files import DataFile
 from .options import ReadOptions
+
+
+class Template:
+    """What the first file settled, for the files that are like it."""
+
+    def read_joined(self, files: Sequence[DataFile], request: Request) -> Block | None:
+        """Small files in one go, if the format can and they are all alike."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -15,7 +23,7 @@ class Context:
     options: ReadOptions
     expected: Sequence[str] = ()  # a model's columns, which help to recognize a header
     live: bool = False  # answer a pipe's rows as they arrive
-    template: Any = None  # what the first file settled, for files like it
+    template: Template | None = None
 
 
 class Table(ABC):
@@ -24,7 +32,7 @@ class Table(ABC):
     schema: Schema
     notes: Sequence[str] = ()
     estimated_rows: int | None = None
-    template: Any = None
+    template: Template | None = None
     parsed = True
 
     def __init__(self, content: Content, context: Context) -> None:

@@ -197,7 +197,8 @@ def _with_progress(chunks: Iterator[bytes], content: Content) -> Iterator[tuple[
 def default_chunk_bytes(row_bytes: float, width: int, remote: bool) -> int:
     if remote:
         return 32 << 20  # each split costs a few round trips
-    if width > 1000:
-        return int(min(max(row_bytes * 2048, 8 << 20), 48 << 20, row_bytes / width * (4 << 20)))
+    cell_bytes = row_bytes / width
+    if width > 1000:  # each split costs a d x d merge, or a pass over d x k vectors
+        return int(min(max(row_bytes * 2048, 8 << 20), (30 if width <= 4096 else 16) << 20, cell_bytes * (4 << 20)))
     # Short cells swell as float64, so the number of cells is bounded too.
-    return int(min(8 << 20, max(1 << 20, row_bytes / width * (2 << 20))))
+    return int(min(8 << 20, max(1 << 20, cell_bytes * 1.4e6)))

@@ -1,35 +1,59 @@
 """CSV and its kin."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from ...columns import find_columns
 from ...errors import StreamPCAError
-from ..base import Request, Split
+from ..base import Block, Request, Split
 from ..content import Content
-from ..table import Context, Table
+from ..files import DataFile
+from ..table import Context, Table, Template
 from .bulk import MIN_FILE_BYTES
-from .chunks import Body, default_chunk_bytes
+from .chunks import Body, count_lines, default_chunk_bytes
 from .layout import Layout, settle_layout
 from .parser import ChunkParser
 from .sample import Sample, take_sample
+
+MIN_TEMPLATE_ROWS = 5
+MAX_JOINED_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class DelimitedTemplate(Template):
+    layout: Layout
+
+    def fits(self, head: bytes) -> bool:
+        """The same header is taken for the same layout, if the first file had rows enough to show one."""
+        layout = self.layout
+        return layout.n_sampled >= MIN_TEMPLATE_ROWS and layout.schema.named and head.startswith(layout.prefix)
+
+    def read_joined(self, files: Sequence[DataFile], request: Request) -> Block | None:
+        layout, bodies, joined, n_lines = self.layout, [], [], 0
+        for file in files:
+            if (file.size or 0) > MAX_JOINED_BYTES or not self.fits(data := file.read(0, file.size or 0)):
+                return None
+            body = data[len(layout.prefix) :]
+            if body := body[: layout.without_footer(body)]:
+                bodies.append(body if body.endswith(b"\n") else body + b"\n")
+                joined.append((n_lines, file.label))
+                n_lines += count_lines(bodies[-1])
+        block = ChunkParser(layout, request.positions(layout.schema, files[0].label), False)(b"".join(bodies))
+        block.unit, block.lead, block.joined = "line", layout.prefix_lines, joined
+        # A quote left open in one file must not be closed by the next.
+        return block if len(block) == n_lines else None
 
 
 class DelimitedTable(Table):
     def __init__(self, content: Content, context: Context) -> None:
         super().__init__(content, context)
-        first = context.template if isinstance(context.template, Layout) else None
-        if (
-            first
-            and first.n_sampled > 20
-            and first.schema.named
-            and content.head(len(first.prefix)).startswith(first.prefix)
-        ):
-            layout = first
+        first = context.template if isinstance(context.template, DelimitedTemplate) else None
+        if first and first.fits(content.head(len(first.layout.prefix))):
+            layout = first.layout
         else:
-            layout = self._settle(first)
-        self.layout = self.template = layout
+            layout = self._settle(first.layout if first else None)
+        self.layout, self.template = layout, DelimitedTemplate(layout)
         self.schema, self.notes = layout.schema, layout.notes
         if content.file.size is not None:
             self.estimated_rows = int(content.file.size * (4 if content.compression else 1) / layout.row_bytes)

@@ -57,6 +57,8 @@ class Layout:
             end = start
 
     def is_total(self, raw: bytes) -> bool:
+        if raw.isascii() and not re.search(b"total|sum|gesamt", raw.lower()):
+            return False
         return _is_total(split_lines(to_utf8(raw, self.encoding), self.delimiter)[0], self.sums, self.style)
 
 
