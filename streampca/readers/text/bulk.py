@@ -45,7 +45,7 @@ class BulkReader:
         # With decimal commas Polars would still take a point for one. It also unpacks what looks compressed.
         if b'"' in data or (layout.style.decimal == "," and b"." in data) or not data[:1].isascii():
             return None
-        number = pl.Int64 if layout.is_all_whole and b"." not in data else pl.Float64
+        number = pl.Int32 if layout.is_all_whole and b"." not in data else pl.Float64
         schema = {str(column): number if column in self._numbers else pl.String for column in range(layout.width)}
         try:
             frame = pl.read_csv(data, schema=schema, **self._options)

@@ -45,7 +45,8 @@ class ColumnSample:
 
     @property
     def is_whole(self) -> bool:
-        return self.text.replace("\n", "").replace("-", "").isdigit()
+        """And far from the limits of 32 bits."""
+        return self.text.replace("\n", "").replace("-", "").isdigit() and max(map(len, self.numbers)) < 8
 
     @property
     def is_large_integer(self) -> bool:
