@@ -7,13 +7,16 @@ from typing import Any
 
 from ..columns import ColumnList, choose_columns, find_columns, match_columns
 from ..errors import StreamPCAError, UsageError, listing, plural, quote
-from ..readers.base import Kind, Request, Schema, Source
+from ..readers.base import Kind, Request, Schema, Source, looks_like
 
 MISSING_MODES = ("drop", "error", "mean", "pairwise")
-_ID_NAME = re.compile(
-    r"(?i:(.*[ _.-])?(id|index|key|uuid|idx)|row|(row|sample|record|serial|case)[ _.-]?(number|num|no)\.?)"
-    r"|.*[a-z]I[dD]"
-)
+_NOT_MEASUREMENTS = {
+    "an id": re.compile(
+        r"(?i:(.*[ _.-])?(id|index|key|uuid|idx)|row|(row|sample|record|serial|case)[ _.-]?(number|num|no)\.?)"
+        r"|.*[a-z]I[dD]"
+    ),
+    "a date or time": re.compile(r"(?i)(.*[ _.-])?(date|datetime|timestamp)|date[ _.-].*|time|ts|year|epoch|datum"),
+}
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,9 @@ class Choice:
             chosen = dict.fromkeys(schema.names, False)
         else:
             chosen = choose_columns(self.columns, schema.names, schema.groups)
-        usable = (None, Kind.EMPTY) if use_empty else (None,)
+        usable = {None, Kind.EMPTY if use_empty else None}
+        if not schema.numeric:  # every value is a string, as from csv.DictReader
+            usable.add(Kind.NUMERALS)
         names = tuple(
             n for n, outright in chosen.items() if n not in left_out and (outright or schema.others.get(n) in usable)
         )
@@ -102,21 +107,23 @@ class Choice:
 
 def describe_columns(schema: Schema, request: Request) -> list[str]:
     used = set(request.numbers)
-    reasons = {Kind.TEXT: "not numbers", Kind.INDEX: "row names", Kind.EMPTY: "empty", None: "left out"}
+    reasons = {Kind.TEXT: "not numbers", Kind.NUMERALS: "text", Kind.INDEX: "row names", Kind.EMPTY: "empty"}
     unused: dict[Kind | None, list[str]] = {}
     for name in schema.names if len(used) < len(schema.names) else ():
         if name not in used:
             unused.setdefault(schema.others.get(name), []).append(name)
-    return [f"{reasons[kind]}: {listing(names)}" for kind, names in unused.items()]
+    return [f"{reasons[kind] if kind else 'left out'}: {listing(names)}" for kind, names in unused.items()]
 
 
 def column_hints(schema: Schema, names: Sequence[str], choice: Choice) -> Iterator[str]:
     """Doubts about the choice of columns, unless the user made it."""
     used = set(names)
-    hints = {name: hint for name, hint in schema.hints.items() if (name in used) != (name in schema.others)}
-    if choice.columns is None and schema.named:
-        looks_like_id = "looks like an id, and was used as a feature. To leave it out, pass --exclude"
-        hints |= {name: looks_like_id for name in names[:1000] if _ID_NAME.fullmatch(name)}
+    hints = {name: hint for name, hint in schema.hints.items() if name in used}
+    for name, kind in schema.others.items():
+        if kind is Kind.NUMERALS and name not in used and schema.numeric:
+            hints[name] = "holds numbers stored as text, and was not used. To use it, name it in --columns"
+    for noun, pattern in _NOT_MEASUREMENTS.items() if schema.named else ():
+        hints |= {name: looks_like(noun) for name in names[:1000] if pattern.fullmatch(name)}
     by_hint: dict[str, list[str]] = {}
     for name, hint in hints.items():
         if choice.columns is None or "--na" in hint:

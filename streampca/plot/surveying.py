@@ -106,7 +106,7 @@ def _guess_label(plan: Plan, first: Split) -> str | None:
     block = next(iter(first.blocks()), None)
     few = {}
     for name, cells in zip(carried, block.carried if block else (), strict=False):
-        if schema.others.get(name) in (Kind.TEXT, None) and not cells.type.num_fields:
+        if schema.others.get(name) in (Kind.TEXT, Kind.NUMERALS, None) and not cells.type.num_fields:
             count = len(class_codes(cells[:5000])[0])
             is_text = name in schema.others and count <= FEW_CLASSES
             if 3 * count <= len(cells[:5000]) and (is_text or _CLASS_NAME.fullmatch(name)):

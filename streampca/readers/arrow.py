@@ -53,16 +53,14 @@ def _floats(column: pa.Array) -> Floats:
     return float_matrix(batch)[:, 0]
 
 
-def kind_of_text(cells: Iterable[str], missing: frozenset[str]) -> tuple[Kind, str | None]:
+def kind_of_text(cells: Iterable[str], missing: frozenset[str]) -> Kind:
     """A typed source's strings are text, unless one odd cell is what kept them from being numbers."""
     cells = [cell.strip() for cell in cells]
     present = [cell for cell in cells if cell.lower() not in missing]
     numbers = [cell for cell in present if number_like().fullmatch(cell)]
     if not mostly_numbers(numbers, [cell for cell in present if not number_like().fullmatch(cell)]):
-        return Kind.TEXT, None
-    if len(numbers) < len(cells):
-        return Kind.NUMBER, None
-    return Kind.TEXT, "holds numbers stored as text, and was not used. To use it, name it in --columns"
+        return Kind.TEXT
+    return Kind.NUMBER if len(numbers) < len(cells) else Kind.NUMERALS
 
 
 @dataclass(frozen=True)
@@ -82,7 +80,6 @@ class ArrowColumns:
         kinds: list[Kind] = []
         origins: list[tuple[int, int | None]] = []
         lengths: dict[int, int] = {}
-        hints: dict[str, str] = {}
         pandas_index = (sample.schema.pandas_metadata or {}).get("index_columns", [])
         for position, (name, column) in enumerate(zip(sample.schema.names, sample.columns, strict=True)):
             kind = Kind.TEXT
@@ -94,8 +91,7 @@ class ArrowColumns:
                 kind = Kind.NUMBER
             elif _is_text(column.type):
                 cells = [cell for cell in column[: SAMPLE_ROWS // 5].to_pylist() if cell is not None]
-                kind, hint = kind_of_text(cells, style.missing)
-                hints |= {name: hint} if hint else {}
+                kind = kind_of_text(cells, style.missing)
             elif _is_number_list(column.type) and (length := _list_length(column)):
                 lengths[position] = length
                 names += [f"{name}_{item}" for item in range(length)]
@@ -111,7 +107,7 @@ class ArrowColumns:
             if item is not None:
                 groups.setdefault(sample.schema.names[position], []).append(name)
         others = {name: kind for name, kind in zip(unique, kinds, strict=True) if kind is not Kind.NUMBER}
-        schema = Schema(unique, others, groups=groups, hints=hints)
+        schema = Schema(unique, others, groups=groups)
         return cls(schema, tuple(sample.schema.names), tuple(origins), lengths, style)
 
     def converter(self, request: Request, place: str) -> "BatchConverter":

@@ -25,6 +25,7 @@ MIN_SPLIT_ROWS = 4096
 class Kind(Enum):
     NUMBER = "number"
     TEXT = "text"
+    NUMERALS = "numerals"  # numbers that a typed source stores as text
     EMPTY = "empty"  # in the sample
     INDEX = "index"  # row names, or a saved pandas index
 
@@ -176,6 +177,10 @@ def not_a_number(column: str, value: object, way_out: str = "") -> str:
     shown = quote(value)
     way_out = way_out or f"If it means missing, pass --na {shown}; if the column is no feature, --exclude it"
     return f"column {quote(column)}: {shown} is not a number. {way_out}"
+
+
+def looks_like(noun: str) -> str:
+    return f"looks like {noun}, and was used as a feature. To leave it out, pass --exclude"
 
 
 def wrong_length(column: str, length: int, usual: int) -> str:

@@ -68,7 +68,10 @@ def test_as_saved(name, chunk_size, write):
         ("utf-16-be", ["x", "y"]),
         ("cp1252", ["Température (°C)", "Humidité"]),
         ("cp1252", ["Größe", "Länge"]),
+        ("cp1252", ["µg/m³", "y"]),
+        ("cp1252", ["año", "y"]),
         ("cp1251", ["Длина", "Ширина"]),
+        ("cp1253", ["θερμοκρασία", "υγρασία"]),
         ("gbk", ["温度", "湿度"]),
     ],
 )
@@ -76,6 +79,16 @@ def test_encodings(encoding, names, write):
     model = streampca.fit(write(A_CSV.replace("x,y", ",".join(names)).encode(encoding)), chunk_size=5)
     assert model.columns == names
     assert_is_a(model)
+
+
+def test_a_space_after_each_separator_is_no_part_of_a_label(write, model_a):
+    path = write('x, y, site, note\n12, 20, Oslo, a\n8, 20, "Rome, N", b\n10, 21, Oslo, c\n')
+    assert next(iter(streampca.project(model_a, path)))["site"].tolist() == ["Oslo", "Rome, N", "Oslo"]
+
+
+def test_a_date_saved_as_a_number_gets_a_hint(write, caplog):
+    assert streampca.fit(write("date,y\n45352,1\n45353,5\n45354,2\n")).columns == ["date", "y"]
+    assert "'date' looks like a date or time" in caplog.text
 
 
 def test_a_stray_byte_stops_nothing(write):

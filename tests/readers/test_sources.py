@@ -1,6 +1,7 @@
 """One contract for every kind of source, then what is particular to each."""
 
 import bz2
+import csv
 import gzip
 import importlib
 import io
@@ -268,3 +269,15 @@ def test_a_file_that_changes(write):
 
     with pytest.raises(StreamPCAError, match="changed while it was being read"):
         streampca.fit(path, chunk_size=999, progress=append)
+
+
+@pytest.mark.parametrize("form", ["records", "jsonl", "frame"])
+def test_a_table_of_nothing_but_strings_is_read_as_its_csv_would_be(form, write):
+    records = list(csv.DictReader(io.StringIO("n,x,y\na,12,20\nb,8,20\nc,10,21\nd,10,19\n")))
+    lines = write("".join(json.dumps(record) + "\n" for record in records), "t.jsonl")
+    assert_is_a(streampca.fit({"records": records, "jsonl": lines, "frame": pd.DataFrame(records)}[form]))
+
+
+def test_digits_stored_as_text_beside_real_numbers_stay_text(caplog):
+    assert_is_a(streampca.fit([{"zip": f"0{n}0", "x": x, "y": y} for n, (x, y) in enumerate(A.tolist())]))
+    assert "'zip' holds numbers stored as text" in caplog.text

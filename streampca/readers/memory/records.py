@@ -96,7 +96,7 @@ class RecordColumns:
             width = Counter(map(len, sample)).most_common(1)[0][0]
             by_key = {key: by_key[key] for key in range(width)}
         origins: dict[str, tuple[Any, int | None]] = {}
-        others, groups, types, hints, large = {}, {}, {}, {}, set()
+        others, groups, types, large = {}, {}, {}, set()
         names = unique_names(by_key) if named else default_names(len(by_key))
         for name, (key, values) in zip(names, by_key.items(), strict=True):
             kinds = set(map(type, values))
@@ -115,12 +115,12 @@ class RecordColumns:
             if not present:
                 others[name] = Kind.EMPTY
             elif 2 * sum(map(_is_number, present)) < len(present):
-                others[name] = Kind.TEXT
-                if kinds == {str} and all(to_number(value, missing) is not None for value in present[:50]):
-                    hints[name] = "holds numbers stored as text, and was not used. To use it, name it in --columns"
+                numbers = [value for value in present[:200] if to_number(value, missing) is not None]
+                is_numerals = kinds == {str} and 2 * len(numbers) > len(present[:200])
+                others[name] = Kind.NUMERALS if is_numerals else Kind.TEXT
         for name, position in zip(assumed, find_columns(assumed, list(origins)), strict=True):
             origins |= {name: (name, None)} if position is None else {}
-        return cls(Schema(tuple(origins), others, named, groups, hints), origins, types, frozenset(large), missing)
+        return cls(Schema(tuple(origins), others, named, groups), origins, types, frozenset(large), missing)
 
     @cached_property
     def types(self) -> "dict[str, pa.DataType]":

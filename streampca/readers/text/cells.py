@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from ...errors import StreamPCAError, quote
-from ..base import Kind
+from ..base import Kind, looks_like
 from ..numbers import AMBIGUOUS, NumberStyle, mostly_numbers, number_like, number_pattern
 from ..options import ReadOptions
 
@@ -84,7 +84,7 @@ class ColumnSample:
             lengths = Counter(map(len, self.numbers))
             codes = len(self.numbers) >= 20 and min(lengths) >= 5 and len(digits) >= 6 * len(self.numbers)
             if padded or (codes and max(lengths.values()) > 0.5 * len(self.numbers) and max(lengths) >= 7):
-                return "looks like an id, and was used as a feature. To leave it out, pass --exclude"
+                return looks_like("an id")
         return None
 
 

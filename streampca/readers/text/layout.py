@@ -124,7 +124,8 @@ def settle_layout(sample: Sample, options: ReadOptions, label: str, expected: Se
     prefix_lines = lines[found.data_line].number if found.data_line < len(lines) else first + _extent(lines)
     header_line = None if found.header_line is None else lines[found.header_line]
     numbers_as_names = header_line and ColumnSample([header[i] for i in numeric][:50], missing).kind is Kind.NUMBER
-    padded = found.width > 1 and bool(rows) and all(c[:1] in " " for line in rows[:20] for c in line.cells[1:9])
+    starts = [cell[0] for line in rows[:20] for cell in line.cells[1:9] if cell]  # a quoted cell has lost its space
+    padded = 2 * starts.count(" ") > len(starts)
     padded_quotes = delimiter != WHITESPACE and f'{delimiter} "'.encode() in text
     needs_plain = delimiter == WHITESPACE or padded_quotes or any(BREAK in line.plain for line in body)
     decorated = frozenset(index for index, column in numeric.items() if column.is_decorated(style))

@@ -1,6 +1,7 @@
 """The first lines of a text, in UTF-8, from which its layout is settled."""
 
 import codecs
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,7 +10,9 @@ from .chunks import MAX_LINE_BYTES, count_lines, line_too_long
 
 SAMPLE_BYTES = 1 << 18
 MIN_LINES = 30
-_ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251", "gb18030")
+# Not cp1250 or cp932, which the detector takes short Western text such as "µg/m³" for.
+_ENCODINGS: tuple[str, ...] = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "cp949")
+_ENCODINGS += tuple(f"cp{page}" for page in range(1251, 1257))
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,9 @@ def _detect(head: bytes) -> str:
         return "utf-8"
     import chardet
 
-    return chardet.detect(head, include_encodings=(*_ENCODINGS, "utf-8-sig"))["encoding"] or "utf-8"
+    # The detector knows languages, and numbers would drown the few words of a table.
+    words = head if b"\0" in head else b" ".join(word for word in re.split(rb"[\s,;]", head) if not word.isascii())
+    return chardet.detect(words, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
 
 
 def _transcoded(stream: Stream, encoding: str) -> Stream:
