@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..core.comoments import Floats
+from ..errors import display_width
 from .style import COLOURS, add_legend, add_note, axes, component_label, fonts, groups, literal
 from .surveying import Survey
 
@@ -98,7 +99,9 @@ def biplot(
     )
     longest = np.argsort(-np.square(model.W[:, [x - 1, y - 1]]).sum(axis=1), kind="stable")[: min(top, 10)]
     reach = np.where(points.any(axis=0), 1.1 * np.abs(points).max(axis=0), 1.0)
-    tips = 0.5 + 0.3 * arrows[longest] / reach / (np.abs(arrows[longest] / reach).max() or 1)  # as axes fractions
+    names = [literal(model.columns[column], 16) for column in longest]
+    room = 0.34 - 0.01 * max(map(display_width, names))  # what the names at the sides leave
+    tips = 0.5 + room * arrows[longest] / reach / (np.abs(arrows[longest] / reach).max() or 1)  # as axes fractions
     ax.set(
         xlim=(-reach[0], reach[0]),
         ylim=(-reach[1], reach[1]),
@@ -112,7 +115,7 @@ def biplot(
                 "", tips[at], (0.5, 0.5), "axes fraction", arrowprops={"arrowstyle": "->", "shrinkA": 0, "shrinkB": 0}
             )
             ax.annotate(
-                literal(model.columns[longest[at]], 16),
+                names[at],
                 tips[at],
                 (0.99 if is_right else 0.01, height),
                 "axes fraction",
