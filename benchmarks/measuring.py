@@ -13,10 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 COMMAND = [str(Path(sys.executable).with_name("streampca"))]
-# These pin OpenBLAS to an older kernel on some machines.
-ENVIRONMENT = {
-    name: value for name, value in os.environ.items() if name not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-}
+# The first two pin OpenBLAS to an older kernel. The last would have a checkout compiled anew on every run.
+UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE")
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in UNSET}
 ENVIRONMENT["PYTHONPATH"] = str(Path(__file__).parent.parent)
 
 

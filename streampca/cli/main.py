@@ -1,4 +1,4 @@
-"""The entry point, and the one place where errors become messages and exit codes."""
+"""The one place where errors become messages and exit codes."""
 
 import gc
 import io

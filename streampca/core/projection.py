@@ -8,6 +8,8 @@ from .comoments import Floats, ratio
 from .rows import TILE_CELLS, Rows, centred_tiles, dense, is_sparse, subtract_sparse
 from .solution import Solution
 
+NEAR_ZERO = 128  # standard deviations. Multiplying before such a mean is taken off still keeps 13 digits.
+
 
 class Projector:
     """A row with NaN or infinity gets non-finite results, unless its gaps are marked to be filled."""
@@ -23,7 +25,7 @@ class Projector:
     def _shifts(self, origin: Floats | None) -> tuple[Floats, Floats]:
         """What to subtract before the product and after it. A small mean can wait, which spares a copy."""
         solution, centre = self.solution, self.solution.centre(origin)
-        before = np.where(np.abs(centre) <= 8 * np.sqrt(solution.variances) * solution.scale, 0.0, centre)
+        before = np.where(np.abs(centre) <= NEAR_ZERO * np.sqrt(solution.variances) * solution.scale, 0.0, centre)
         return before, (centre - before) @ self.matrix + self.offset
 
     def centred(self, rows: Rows) -> Floats:

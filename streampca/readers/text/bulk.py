@@ -42,8 +42,9 @@ class BulkReader:
         import polars as pl
 
         layout = self.layout
-        # With decimal commas Polars would still take a point for one. It also unpacks what looks compressed.
-        if b'"' in data or (layout.style.decimal == "," and b"." in data) or not data[:1].isascii():
+        # With decimal commas Polars would still take a point for one. It also skips a first line that is
+        # blank, and unpacks what looks compressed.
+        if b'"' in data or (layout.style.decimal == "," and b"." in data) or not b" " <= data[:1] <= b"~":
             return None
         number = pl.Int32 if layout.is_all_whole and b"." not in data else pl.Float64
         schema = {str(column): number if column in self._numbers else pl.String for column in range(layout.width)}
@@ -51,7 +52,7 @@ class BulkReader:
             frame = pl.read_csv(data, schema=schema, **self._options)
         except (pl.exceptions.PolarsError, OSError):
             return None
-        if len(frame) != count_lines(data):
+        if b"\r" in data and len(frame) != count_lines(data):  # to Polars, a lone return ends no line
             return None
         if frame.to_series(-1).has_nulls():  # as it would, if a short row had been padded
             n_delimiters = np.count_nonzero(np.frombuffer(data, np.uint8) == ord(layout.delimiter))

@@ -12,6 +12,7 @@ from .quotes import MAX_QUOTED_BYTES, open_quote, quoted_length
 
 MAX_LINE_BYTES = 64 << 20
 TAIL_BYTES = 1 << 16
+CACHED_BYTES = 1 << 18
 LINE_END = re.compile(rb"\r\n|\n|\r")
 
 Read = Callable[[int, int], bytes]
@@ -28,11 +29,12 @@ def line_too_long(label: str, offset: int) -> StreamPCAError:
 def count_lines(data: bytes) -> int:
     import numpy as np
 
-    count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10))
-    if b"\r" in data:
-        codes = np.frombuffer(data, np.uint8)
-        count += int(np.count_nonzero((codes[:-1] == 13) & (codes[1:] != 10))) + data.endswith(b"\r")
-    return count + (not data.endswith((b"\n", b"\r")) and bool(data))
+    codes, has_returns, count = np.frombuffer(data, np.uint8), b"\r" in data, 0
+    for start in range(0, len(codes), CACHED_BYTES):
+        part = codes[start : start + CACHED_BYTES + 1]
+        ends = part[:-1] == 10
+        count += int(np.count_nonzero(ends | ((part[:-1] == 13) & (part[1:] != 10)) if has_returns else ends))
+    return count + bool(data)  # the last byte ends a line, whatever it is
 
 
 @dataclass(frozen=True)
@@ -194,11 +196,12 @@ def _with_progress(chunks: Iterator[bytes], content: Content) -> Iterator[tuple[
         reported = consumed
 
 
-def default_chunk_bytes(row_bytes: float, width: int, remote: bool) -> int:
+def default_chunk_bytes(row_bytes: float, width: int, remote: bool, roomy: bool = False) -> int:
+    """`roomy` says that no queue of chunks and no output is held, which leaves memory for larger ones."""
     if remote:
         return 32 << 20  # each split costs a few round trips
     cell_bytes = row_bytes / width
     if width > 1000:  # each split costs a d x d merge, or a pass over d x k vectors
         return int(min(max(row_bytes * 2048, 8 << 20), (30 if width <= 4096 else 16) << 20, cell_bytes * (4 << 20)))
     # Short cells swell as float64, so the number of cells is bounded too.
-    return int(min(8 << 20, max(1 << 20, cell_bytes * 1.4e6)))
+    return int(min(8 << 20, max(1 << 20, cell_bytes * 1.4e6)) * (1.4 if roomy else 1))

@@ -94,7 +94,10 @@ class DelimitedTable(Table):
         )
         parser = ChunkParser(layout, request.positions(layout.schema, self.label), is_large)
         remote = self.content.file.filesystem is not None
-        chunk_bytes = self.context.options.chunk_bytes or default_chunk_bytes(layout.row_bytes, layout.width, remote)
+        roomy = is_large and self.content.stream is None and not request.small_splits
+        chunk_bytes = self.context.options.chunk_bytes or default_chunk_bytes(
+            layout.row_bytes, layout.width, remote, roomy
+        )
         body = Body(
             len(layout.prefix), layout.prefix_lines, layout.delimiter.encode(), chunk_bytes, layout.without_footer
         )
