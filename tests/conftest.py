@@ -1,4 +1,5 @@
 import pytest
+from distributed import Client, LocalCluster
 from hypothesis import HealthCheck, settings
 
 import streampca
@@ -26,6 +27,13 @@ def write(tmp_path):
 def either_parser(request, monkeypatch):
     if request.param == "large file":
         monkeypatch.setattr("streampca.readers.text.delimited.MIN_FILE_BYTES", 0)
+
+
+@pytest.fixture(scope="module")
+def client():
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+    with cluster, Client(cluster, set_as_default=False) as client:
+        yield client
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
 from numpy.testing import assert_allclose
 
 import streampca
@@ -26,13 +26,6 @@ TEXT = as_csv(ROWS, list("abcd"))
 COVARIANCE = np.cov(ROWS[~np.isnan(ROWS[:, 2])].T)
 
 pytestmark = pytest.mark.xdist_group("cluster")
-
-
-@pytest.fixture(scope="module")
-def client():
-    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
-    with cluster, Client(cluster, set_as_default=False) as client:
-        yield client
 
 
 def assert_right(model):
