@@ -1,6 +1,7 @@
 """Exact PCA on data larger than RAM."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
@@ -8,15 +9,17 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from . import plot
     from .api import fit, load, merge, outliers, project, read, scan, write_report, write_scores
+    from .decay import Decay
     from .errors import StreamPCAError
     from .estimator import StreamingPCA
     from .model import Model
     from .moments import Moments
-    from .windows import Decay, Window
+    from .window import Window
 
 # Imported on first use, so that nobody pays for scikit-learn or Matplotlib without using them.
 _HOMES = {"StreamPCAError": "errors", "StreamingPCA": "estimator", "Model": "model", "Moments": "moments"}
-_HOMES |= {"Window": "windows", "Decay": "windows"}
+_HOMES |= {"Window": "window", "Decay": "decay"}
+_NEEDS = {"StreamingPCA": "sklearn", "plot": "matplotlib"}
 
 __all__ = [
     "Decay",
@@ -48,4 +51,5 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    """Without the names whose extra is absent, since help() fetches every one."""
+    return [name for name in __all__ if name not in _NEEDS or find_spec(_NEEDS[name])]

@@ -12,14 +12,14 @@ from .engine.features import Choice
 from .engine.planning import log_hints, losses, plan_fit
 from .engine.progress import Advance
 from .engine.solvers import check_covariance_fits
-from .errors import UsageError, log, printable, require
+from .errors import UsageError, listing, log, printable, require
 from .fitting import fit_plan, merge_models, scan_plan
 from .model import Model
 from .moments import Moments
-from .projecting import Projection, check_score_output, plan_scoring
+from .projecting import Projection, as_frame, check_score_output, plan_scoring
 from .readers.opening import Input
 from .readers.options import ReadOptions
-from .writers.atomic import PathLike, check_outputs
+from .writers.atomic import PathLike, check_outputs, resolve
 from .writers.parts import is_folder
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ def read(
     thousands: str | None = None,
     header: bool | None = None,
     skip_rows: int | None = None,
+    quotes: bool = True,
     na: Any = None,
     encoding: str | None = None,
     on_bad_rows: str = "error",
@@ -43,7 +44,7 @@ def read(
 ) -> Input:
     """A source with reading options, for any function that takes a source. Nothing is read yet."""
     options = ReadOptions(
-        format, delimiter, decimal, thousands, header, skip_rows, na, encoding, on_bad_rows, chunk_size
+        format, delimiter, decimal, thousands, header, skip_rows, na, encoding, on_bad_rows, chunk_size, quotes
     )
     return Input(source, options, storage_options or {})
 
@@ -63,7 +64,7 @@ def fitted(
     raw_text: bool = False,
 ) -> Iterator[Model]:
     """The model, with its outputs written. The checkpoint goes once the caller too is done with it."""
-    plan = plan_fit(source, choice)
+    plan = plan_fit(Input.of(source).pinned(None if checkpoint is None else resolve(checkpoint)), choice)
     inputs = plan.source.paths
     if scores is not None:
         check_score_output(scores, inputs)
@@ -210,7 +211,8 @@ def outliers(
     plan = plan_scoring(model, _with_options(source, reading), keep)
     ranking, _ = rank_rows(model, plan, model.limits(confidence, reference), top, Running(workers, client, progress))
     names, columns, numbers = ranking_columns(ranking, plan.request.carried)
-    return Encoder("parquet", names)(columns, numbers).payload.to_pandas()
+    rows = [suspect.row - 1 for suspect in ranking.suspects]
+    return as_frame(Encoder("parquet", names)(columns, numbers).payload, rows, plan)
 
 
 def write_report(
@@ -249,6 +251,8 @@ def load(path: PathLike) -> Model:
 
 
 def _with_options(source: Any, reading: Mapping[str, Any]) -> Any:
+    if unknown := [name for name in reading if name not in read.__kwdefaults__]:  # type: ignore[operator]
+        raise TypeError(f"unexpected keyword argument {listing(unknown)}")
     if reading and isinstance(source, Input):
         raise UsageError(f"give {', '.join(reading)} to read(), with the other reading options")
     return read(source, **reading) if reading else source

@@ -49,6 +49,12 @@ def loose(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().casefold()
 
 
+def _likeness(name: str) -> str:
+    """A frame's label 3 and the default name x3 are the same column."""
+    name = loose(name)
+    return name[1:] if name[:1] == "x" and name[1:].isdigit() else name
+
+
 def find_columns(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
     """Where each wanted name is. An exact match wins; else case and outer spaces are ignored."""
     exact = {name: position for position, name in enumerate(names)}
@@ -59,9 +65,9 @@ def find_columns(wanted: Sequence[str], names: Sequence[str]) -> list[int | None
     similar: dict[str, list[int]] = {}
     for position, name in enumerate(names):
         if position not in taken:
-            similar.setdefault(loose(name), []).append(position)
+            similar.setdefault(_likeness(name), []).append(position)
     for index, name in enumerate(wanted):
-        if found[index] is None and len(matches := similar.pop(loose(name), [])) == 1:
+        if found[index] is None and len(matches := similar.pop(_likeness(name), [])) == 1:
             found[index] = matches[0]
     return found
 
@@ -73,7 +79,9 @@ def match_columns(wanted: Sequence[str], names: Sequence[str], place: str) -> li
     return [position for position in found if position is not None]
 
 
-def choose_columns(choice: ColumnList, names: Sequence[str], groups: Mapping[str, Sequence[str]]) -> dict[str, bool]:
+def choose_columns(
+    choice: ColumnList, names: Sequence[str], groups: Mapping[str, Sequence[str]], strict: bool = True
+) -> dict[str, bool]:
     """The columns in a user's list, in its order, each with whether it was named outright."""
     known = set(names)
 
@@ -100,6 +108,8 @@ def choose_columns(choice: ColumnList, names: Sequence[str], groups: Mapping[str
             pattern = re.sub(r"([\[?])", r"[\1]", loose(item))
             if matches := [(name, False) for name in names if fnmatchcase(loose(name), pattern)]:
                 return matches
+        if not strict:
+            return []
         raise UsageError(f"no column matches {quote(item)}. The columns are {listing(names, 20)}.")
 
     chosen: dict[str, bool] = {}

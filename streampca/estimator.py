@@ -1,5 +1,7 @@
 """The scikit-learn estimator."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -10,8 +12,8 @@ from .core.covariance import divisor
 from .core.solution import ComponentCount, Settings, Solution
 from .engine.driver import Running
 from .engine.features import Choice
-from .engine.planning import plan_fit
-from .errors import StreamPCAError, require
+from .engine.planning import log_hints, plan_fit
+from .errors import StreamPCAError, UsageError, require
 from .fitting import fit_plan
 from .incremental import IncrementalFit
 from .model import Model
@@ -23,10 +25,15 @@ if not TYPE_CHECKING:
     require("sklearn", "sklearn")
 
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 # The engine finds NaN and infinity for free, and converts to float64 a tile at a time.
 _CHECKS = {"accept_sparse": "csr", "dtype": "numeric", "ensure_all_finite": False}
+
+
+class NotSolvableError(StreamPCAError, NotFittedError):
+    """The batches so far give no model. It is an AttributeError too, so that `hasattr` says no."""
 
 
 def _is_in_memory(data: Any) -> bool:
@@ -95,10 +102,23 @@ class StreamingPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     def _choice(self, sample_weight: Any) -> Choice:
         return Choice(self.columns, self.exclude, self.missing or "error", sample_weight, None, True)
 
-    def _validates(self, X: Any) -> bool:
-        return self.columns is None and self.exclude is None and _is_in_memory(X)
+    def _validates(self, X: Any, sample_weight: Any = None) -> bool:
+        names_columns = self.columns is not None or self.exclude is not None or isinstance(sample_weight, str)
+        return not names_columns and _is_in_memory(X)
 
-    def _checked(self, X: Any, reset: bool, min_samples: int = 1) -> Any:
+    @contextmanager
+    def _unchanged_on_error(self) -> Iterator[None]:
+        """Validation records the input's columns before the fit can refuse it."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _checked(self, X: Any, reset: bool, min_samples: int = 1, sample_weight: Any = None) -> Any:
+        if isinstance(X, np.ma.MaskedArray):  # validation would drop the mask
+            X = np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
         if type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and len(X) >= min_samples and X.shape[1]:
             # scikit-learn's checks would pass, and take longer than a small batch does.
             if reset:
@@ -106,7 +126,7 @@ class StreamingPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
                 self.__dict__.pop("feature_names_in_", None)
             if X.shape[1] == self.n_features_in_ and not hasattr(self, "feature_names_in_"):
                 return X
-        if not self._validates(X) or (not reset and self._by_name and hasattr(X, "columns")):
+        if not self._validates(X, sample_weight) or (not reset and self._by_name and hasattr(X, "columns")):
             return X
         return validate_data(self, X, reset=reset, ensure_min_samples=min_samples, **_CHECKS)
 
@@ -122,22 +142,31 @@ class StreamingPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """`sample_weight` holds frequencies, as an array or a column's name."""
         settings, choice = self._settings(), self._choice(sample_weight)
-        plan = plan_fit(self._with_names(self._checked(X, reset=True, min_samples=2), self._validates(X)), choice)
-        if isinstance(plan.rules.fweights, np.ndarray) and not plan.rules.fweights.any():
-            raise StreamPCAError("every sample weight is zero")
-        model = fit_plan(plan, settings, self.solver, Running(self.workers))
-        return self._begin(IncrementalFit(settings, self.solver, model), self._validates(X))
+        validated = self._validates(X, sample_weight)
+        with self._unchanged_on_error():
+            plan = plan_fit(self._with_names(self._checked(X, True, 2, sample_weight), validated), choice)
+            if isinstance(plan.rules.fweights, np.ndarray) and not plan.rules.fweights.any():
+                raise StreamPCAError("every sample weight is zero")
+            if not validated:
+                log_hints(plan, choice)
+            model = fit_plan(plan, settings, self.solver, Running(self.workers))
+        return self._begin(IncrementalFit(settings, self.solver, model), validated)
+
+    def fit_transform(self, X: Any, y: Any = None, **parameters: Any) -> Any:
+        if isinstance(X, Iterator):
+            raise UsageError("fit_transform reads its input twice, and an iterator can be read only once")
+        return super().fit_transform(X, y, **parameters)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Add a batch of any size. The eigensolve waits until a result is needed."""
         is_first = not hasattr(self, "_fit")
         fit = IncrementalFit(self._settings(), self.solver) if is_first else self._fit
-        data = self._checked(X, reset=is_first)
-        fit.add(
-            self._with_names(data, is_first and self._validates(X)), self._choice(sample_weight), Running(self.workers)
-        )
-        fit.with_settings(self._settings())
-        return self._begin(fit, self._validates(X)) if is_first else self
+        settings, validated = self._settings(), is_first and self._validates(X, sample_weight)
+        with self._unchanged_on_error():
+            data = self._with_names(self._checked(X, is_first, 1, sample_weight), validated)
+            fit.add(data, self._choice(sample_weight), Running(self.workers))
+        fit.with_settings(settings)
+        return self._begin(fit, validated) if is_first else self
 
     def _with_names(self, data: Any, validated: bool) -> Any:
         """Validation strips a frame's names, but the model needs them to match files and Dask frames later."""
@@ -147,7 +176,10 @@ class StreamingPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     @property
     def model_(self) -> Model:
         check_is_fitted(self)
-        return self._fit.model(Running(self.workers))
+        try:
+            return self._fit.model(Running(self.workers))
+        except StreamPCAError as error:
+            raise NotSolvableError(str(error)) from None
 
     def transform(self, X: Any) -> Any:
         model, data = self.model_, self._checked(X, reset=False)

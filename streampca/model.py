@@ -1,6 +1,6 @@
 """The fitted model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from . import store, tables
-from .columns import component_names
+from .columns import component_names, find_columns
 from .core.comoments import Floats, ratio
 from .core.limits import Limits, check_confidence, spe_limit, t2_limit
 from .core.projection import Projector
@@ -22,9 +22,10 @@ from .engine.planning import check_losses, plan_for
 from .engine.solvers import SolverReport
 from .engine.tally import Partial
 from .engine.tasks import Map, just_result
-from .errors import StreamPCAError, UsageError, plural
+from .errors import StreamPCAError, UsageError, listing, plural
 from .moments import Moments, column_order
-from .readers.memory.records import RecordPacker, as_record
+from .readers.memory.packing import RecordPacker
+from .readers.memory.records import as_record
 from .readers.options import numeric_codes
 from .scoring import Scorer, scoring_features
 from .writers.atomic import PathLike
@@ -211,6 +212,16 @@ class Model:
             return (np.frombuffer(packed) - anchor).dot(matrix) - offset
         if (fields := as_record(record)) is None:
             raise UsageError("transform_one takes one mapping or one flat sequence. For many rows, use transform.")
+        names = self._features.names
+        if (
+            isinstance(record, Mapping)
+            and not self._features.named
+            and set(find_columns(names, [*map(str, record)])) == {None}
+        ):
+            raise StreamPCAError(
+                "the model has no column names to match the record's keys with. "
+                f"Pass a sequence, or the keys {listing(names, 3)}."
+            )
         scorer = self._scores if self._features.fills_gaps else self._scores.strict()
         try:
             return scorer.array([fields])[0]
@@ -244,6 +255,7 @@ class Model:
             remaining = max(self.total_variance - kept.sum(), 0.0)
             count = max(1, min(int(remaining / kept[-1]), len(self._features.names)))
             left_out = np.full(count, remaining / count)
+        left_out = np.append(left_out, -self._solution.most_negative)  # set to 0, though the rows do vary there
         return Limits(
             t2_limit(int(np.count_nonzero(kept)), self._solution.sample_size, confidence),
             spe_limit(left_out, self.total_variance, confidence),

@@ -18,7 +18,9 @@ from .engine.planning import Plan, plan_fit, plan_for
 from .engine.solvers import check_covariance_fits, moments_bytes
 from .engine.tally import Partial, Tally
 from .errors import StreamPCAError, listing, plural
-from .readers.memory.records import RecordPacker, as_record
+from .readers.base import Kind
+from .readers.memory.packing import RecordPacker
+from .readers.memory.records import as_record
 from .readers.opening import Input
 from .readers.options import as_strings, numeric_codes
 
@@ -35,6 +37,8 @@ class Accumulator(ABC):
         self._features: Features | None = None
         self._packer: RecordPacker | None = None
         self._pending: list[bytes] = []
+        # The features and the keys known to be left out, unless the features were settled elsewhere.
+        self._accounted: frozenset[str] | None = None if columns is not None else frozenset()
 
     @property
     def columns(self) -> list[str]:
@@ -47,10 +51,17 @@ class Accumulator(ABC):
     def _buffered(self, data: Any) -> bool:
         if self._packer is None or (packed := self._packer.pack(data)) is None:
             return False
+        if type(data) is dict and len(data) > len(self._packer.keys) and self._has_new_number(data):
+            return False
         if len(self._pending) >= PENDING_ROWS:
             self._flush()
         self._pending.append(packed)
         return True
+
+    def _has_new_number(self, record: dict[str, Any]) -> bool:
+        return self._accounted is not None and any(
+            isinstance(record[key], int | float) for key in record.keys() - self._accounted
+        )
 
     def _pending_rows(self) -> Rows:
         return Rows(np.frombuffer(b"".join(self._pending)).reshape(len(self._pending), -1))
@@ -62,7 +73,13 @@ class Accumulator(ABC):
         if (record := as_record(data)) is not None and not isinstance(data, dict) and not Input(data).is_files:
             data = [record]
         if self._features is not None:
-            return plan_for(self._features, data, choice, lenient=True)
+            plan = plan_for(self._features, data, choice, lenient=True)
+            if self._accounted is not None:
+                choice.check_none_unused(plan.source, plan.request)
+                schema = plan.source.schema
+                flags = (name for name, kind in schema.others.items() if kind is Kind.BOOLEAN)
+                self._accounted = frozenset((*self._features.names, *schema.numeric, *flags))
+            return plan
         plan = plan_fit(Input.of(data, self._na), choice, use_empty=True)
         check_covariance_fits(plan.features)
         return plan
@@ -97,6 +114,7 @@ class Moments(Accumulator):
     def _of(cls, features: Features | None, total: Partial = NOTHING, notes: tuple[str, ...] = ()) -> Self:
         moments = cls(missing=features.missing if features else None)
         moments._settle(features)
+        moments._accounted = None if features else moments._accounted
         moments._merged, moments._notes = Partial(total.value, total.tally.closed()), notes
         return moments
 
@@ -171,7 +189,7 @@ class Moments(Accumulator):
         return covariance(*self._arguments(ddof))
 
     def correlation(self) -> Floats:
-        """The covariance scaled to a unit diagonal. A constant column has zeros."""
+        """The covariance scaled to a unit diagonal. A constant column has zeros; a pairwise entry may pass 1."""
         matrix = self.covariance(1 if self._choice.missing == "pairwise" else 0)
         spread = np.sqrt(matrix.diagonal())
         spread = np.where(spread > 0, spread, np.inf)

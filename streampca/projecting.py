@@ -42,9 +42,17 @@ def output_names(carried: Sequence[str], computed: Sequence[str]) -> tuple[str, 
     return (*names[len(computed) :], *computed)
 
 
+def as_frame(batch: Any, rows: Any, plan: Plan, start: int = 0) -> Any:
+    """With the labels that a source frame gives these rows, or else numbered from `start`."""
+    frame = batch.to_pandas(integer_object_nulls=True)  # as floats, long ids would lose digits
+    frame.index = frame.index + start if plan.source.row_labels is None else plan.source.row_labels[rows]
+    return frame
+
+
 def report_losses(job: Job) -> None:
     tally = replace(job.tally, faults=()) if job.rules.report_each else job.tally
-    for line in losses(tally, job.rules.names, "left empty scores for"):
+    skipped = [note for note in job.source.notes if note.startswith(("skipped: line", "skipped: a"))]
+    for line in [*skipped, *losses(tally, job.rules.names, "left empty scores for")]:
         log.warning(line)
 
 
@@ -112,10 +120,8 @@ class Projection:
         start = 0
         for batch, _ in self._encoded(self.plan, Encoder("parquet", self.names)):
             if len(batch):
-                frame = batch.to_pandas()
-                frame.index += start
-                start += len(frame)
-                yield frame
+                yield as_frame(batch, range(start, start + len(batch)), self.plan, start)
+                start += len(batch)
 
     def write(self, path: PathLike | None, raw_text: bool = False, for_terminal: bool = False) -> None:
         if path is not None and is_folder(path):

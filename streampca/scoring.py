@@ -14,6 +14,7 @@ from .engine.features import Features
 from .engine.planning import Plan, plan_for
 from .engine.screening import Rules, Screened
 from .engine.tasks import Answer, Map, finite, for_every_row
+from .errors import StreamPCAError
 from .readers.base import Block
 from .readers.memory.partitions import DaskSource
 from .readers.opening import Input, library_of
@@ -96,7 +97,10 @@ class Scorer:
 def _score_partition(scorer: Scorer, partition: Any) -> Any:
     if not partition.shape[0]:
         return in_kind(partition, library_of(partition), np.empty((0, len(scorer.names))), scorer.names)
-    return scorer.like(partition, Running(workers=1))
+    try:
+        return scorer.like(partition, Running(workers=1))
+    except StreamPCAError as error:
+        raise StreamPCAError(f"within one partition: {error}") from None
 
 
 def _write_into(out: Floats, block: Block, screened: Screened, result: Floats) -> None:

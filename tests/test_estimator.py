@@ -93,3 +93,26 @@ def test_grid_search():
     pipeline = make_pipeline(clone(StreamingPCA(standardize=True)), LogisticRegression())
     search = GridSearchCV(pipeline, {"streamingpca__n_components": [1, 3]}).fit(frame.iloc[:, :4], frame["species"])
     assert search.best_params_ == {"streamingpca__n_components": 3}
+
+
+def test_a_refused_fit_changes_nothing():
+    frame = pd.DataFrame(table(30, 3), columns=list("abc"))
+    fitted, fresh = StreamingPCA(2).fit(frame), StreamingPCA(2)
+    before = fitted.transform(frame)
+    for refused in (fitted.fit, fresh.partial_fit):
+        with pytest.raises(ValueError, match="NaN"):
+            refused(frame[list("cba")].assign(a=np.nan))
+    assert_close(fitted.transform(frame), before)
+    assert not hasattr(fresh, "n_features_in_")
+    assert not hasattr(fresh.partial_fit(frame[:1]), "components_")
+
+
+def test_masks_weight_columns_and_iterators():
+    rows = table(30, 3)
+    masked = np.ma.masked_array(rows, np.arange(90).reshape(30, 3) == 0)
+    assert_close(StreamingPCA(missing="drop").fit(masked).components_, PCA().fit(rows[1:]).components_, 1e-10)
+    weighted = pd.DataFrame(rows, columns=list("abc")).assign(w=[2] + [1] * 29)
+    expected = PCA().fit(np.vstack([rows[:1], rows])).transform(rows)
+    assert_close(StreamingPCA().fit_transform(weighted, sample_weight="w"), expected, 1e-10)
+    with pytest.raises(ValueError, match="only once"):
+        StreamingPCA().fit_transform(iter([rows]))

@@ -136,3 +136,50 @@ def test_outliers_across_splits(write):
     assert found["row"].tolist() == (np.argsort(-severity)[:10] + 1).tolist()
     assert found["id"][0] == "02500"
     assert found["causes"][0].startswith("e (")
+
+
+def test_integer_labels_match_by_label_and_arrays_by_position():
+    rows = table(50, 4, offset=np.array([1, 20, 300, 4]))
+    frame = pd.DataFrame(rows)
+    backwards = frame[[3, 2, 1, 0]]
+    for model in (streampca.fit(frame), streampca.fit(backwards)):
+        assert_close(model.transform(backwards).to_numpy(), model.transform(frame).to_numpy())
+        assert_close(model.transform_one(backwards.iloc[0].to_dict()), model.transform(frame).iloc[0])
+    assert_close(model.transform(backwards.to_numpy().tolist()), model.transform(backwards).to_numpy())
+    for blocks in ([frame[:20], backwards[20:]], [backwards[:20], frame[20:]]):
+        assert_close(streampca.fit(blocks).explained_variance, np.linalg.eigvalsh(np.cov(rows.T))[::-1])
+    assert streampca.fit(frame, columns=[0, 2]).columns == ["x0", "x2"]
+
+
+def test_the_order_of_a_column_list_cannot_scramble_an_array():
+    rows = table(50, 3, offset=np.array([1, 20, 300]))
+    assert_close(streampca.fit(rows, columns="x2,x1,x0").transform(rows), streampca.fit(rows).transform(rows))
+
+
+def test_a_model_without_names_does_not_guess_at_a_records_keys():
+    with pytest.raises(StreamPCAError, match="no column names"):
+        streampca.fit(A).transform_one({"y": 20, "x": 12})
+
+
+def test_a_departure_from_a_constant_or_collinear_column_is_an_outlier():
+    rows = table(200, 3).astype(np.float32)
+    rows = np.column_stack([rows, np.full(200, 5), rows[:, 0] + rows[:, 1]])
+    model, changed = streampca.fit(rows), rows.copy()
+    changed[7, 3] += 0.01
+    changed[9, 4] += 0.01
+    assert np.flatnonzero(model.diagnostics(changed).spe > model.limits().spe).tolist() == [7, 9]
+
+
+def test_frames_out_keep_the_index_and_every_digit_of_an_id(model_a):
+    ids = pd.array([None, 2**60 + 1, 2**60 + 2, 5], dtype="Int64")
+    frame = pd.DataFrame({"x": [10, 10, 99, 10], "y": 20, "id": ids}, index=[40, 30, 20, 10])
+    (scores,) = streampca.project(model_a, frame)
+    assert scores["id"].to_dict() == {40: None, 30: 2**60 + 1, 20: 2**60 + 2, 10: 5}
+    assert streampca.outliers(model_a, frame, top=1)["row"].to_dict() == {20: 3}
+
+
+def test_booleans_are_left_out_with_a_hint(caplog):
+    frame = pd.DataFrame(A, columns=["x", "y"]).assign(flag=[True, False, True, True])
+    assert_is_a(streampca.fit(frame))
+    assert "'flag' holds true and false" in caplog.text
+    assert streampca.fit(frame, columns="x,flag").mean.tolist() == [10, 0.75]

@@ -248,3 +248,29 @@ def test_no_copy_of_a_whole_array(tmp_path):
     assert peak_bytes(lambda: streampca.fit(mapped, workers=2)) < mapped.nbytes / 8
     thin = sparse.random_array((400_000, 500), density=0.001, rng=0, format="csr")
     assert peak_bytes(lambda: streampca.fit(thin, 2, workers=2)) < 400_000 * 500 * 8 / 20
+
+
+@pytest.mark.parametrize("first", [{"a": "error", "b": 1.0}, {"b": 1.0}])
+def test_numbers_that_the_first_update_lacked_are_not_passed_over(first):
+    moments = Moments().update(first)
+    with pytest.raises(StreamPCAError, match="numbers in 'a'"):
+        moments.update({"a": 1.0, "b": 2.0})
+    assert moments.n_rows == 1
+    for chosen in (Moments(columns="b"), Moments(exclude="a")):
+        for record in [{"a": 1.0, "b": 2.0}, first, {"a": 1.0, "b": 3.0}, {"a": 1.0, "b": 6.0}]:
+            chosen.update(record)
+        assert chosen.mean.tolist() == [3]
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [
+        (np.full(4, 1e-200), "Rescale"),
+        (np.full(4, 1e160), "weights are so far"),
+        (np.ma.masked_equal([1, 1, -1, 1], -1), "weight is nan"),
+        (pd.Series([1, 2, 3, 4], index=[3, 2, 1, 0]), "index"),
+    ],
+)
+def test_weights_that_would_mislead_are_refused(weights, message):
+    with pytest.raises(StreamPCAError, match=message):
+        streampca.fit(pd.DataFrame(A), aweights=weights)

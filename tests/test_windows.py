@@ -77,3 +77,10 @@ def test_signs_stay_aligned_through_a_restart(make, tmp_path):
         assert_array_equal(restarted.model(1).W, model.W)
         assert previous is None or (model.W * previous.W).sum() > 0.9
         previous = model
+
+
+def test_decay_forgets_an_outage_but_not_a_present_one():
+    decay = Decay(5).update(np.full((600, 2), np.nan)).update(rows := table(200, 2))
+    assert_close(decay.model().explained_variance, Decay(5).update(rows).model().explained_variance)
+    with pytest.raises(StreamPCAError, match="lack a value"):
+        decay.update(np.full((20, 2), np.nan)).model()

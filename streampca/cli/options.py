@@ -54,6 +54,7 @@ _SHARED = [
     click.option("--thousands", metavar="CHAR", help="The thousands separator."),
     click.option("--header/--no-header", default=None, help="Whether the table starts with column names."),
     click.option("--skip-rows", type=int, metavar="N", help="Lines above the table."),
+    click.option("--quotes/--no-quotes", default=True, help='Whether " can enclose a field. Default: it can.'),
     click.option("--na", metavar="VALUE", multiple=True, help="One more value that means missing. Repeatable."),
     click.option("--encoding", metavar="NAME", help="Such as utf-8, cp1252 or gbk."),
     click.option("--on-bad-rows", type=click.Choice(["error", "skip"]), default="error", help="Default: error."),

@@ -17,6 +17,8 @@ def divisor(totals: Floats, ddof: float) -> Floats:
 
 
 def check_range(state: Comoments, names: Sequence[str]) -> None:
+    if state.n_rows and not 1e-290 < state.totals[1] < math.inf and not 1e-140 < state.totals[0] < 1e140:
+        raise StreamPCAError("the weights are so far from 1 that their squares do not fit float64. Rescale them.")
     if not math.isfinite((squares := diagonal(state.products)).max(initial=0)):
         huge = [names[index] for index in np.flatnonzero(~np.isfinite(squares)).tolist()]
         raise StreamPCAError(
@@ -25,6 +27,7 @@ def check_range(state: Comoments, names: Sequence[str]) -> None:
 
 
 def _check(state: Comoments, ddof: float, names: Sequence[str]) -> None:
+    check_range(state, names)
     if state.n_rows < 1 or divisor(state.totals, ddof) <= 1e-12 * state.totals[0]:
         weighted = state.totals[0] != state.n_rows
         raise StreamPCAError(
@@ -32,7 +35,6 @@ def _check(state: Comoments, ddof: float, names: Sequence[str]) -> None:
             + (f" with a total weight of {state.totals[0]:g}" if weighted else "")
             + f" cannot give a covariance with ddof={ddof:g}"
         )
-    check_range(state, names)
     if not state.complete and len(unseen := np.flatnonzero(state.observed == 0)):
         raise StreamPCAError(
             f"{listing([names[i] for i in unseen.tolist()])} has no values. Leave it out with --exclude."

@@ -35,8 +35,8 @@ def spe_limit(left_out: Floats, total_variance: float, confidence: float) -> flo
     from scipy.special import chdtri, ndtri
 
     if not left_out.any():
-        # The data has no more directions, so anything above rounding is a departure from it.
-        return 1e-20 * total_variance
+        # The data has no more directions, so anything above what counts as rank is a departure from it.
+        return 1e-12 * total_variance
     unit = left_out.max()  # cubes of raw eigenvalues can overflow
     first, second, third = (float(((left_out / unit) ** power).sum()) for power in (1, 2, 3))
     exponent = 1 - 2 * first * third / (3 * second**2)

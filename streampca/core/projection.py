@@ -74,7 +74,9 @@ class Projector:
         """Unwhitened scores, and what they leave unexplained. Overwrites `centred`."""
         vectors = self.solution.vectors
         scores = centred @ vectors
-        if vectors.shape[0] == vectors.shape[1]:
+        if not self.eigenvalues[-1]:  # past the rank, T2 sees nothing, so a departure must count as unexplained
+            centred -= (scores * (self.eigenvalues > 0)) @ vectors.T
+        elif vectors.shape[0] == vectors.shape[1]:
             centred *= 0.0  # exactly nothing is left, but NaN stays
         else:
             centred -= scores @ vectors.T

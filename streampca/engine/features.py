@@ -10,6 +10,7 @@ from ..errors import StreamPCAError, UsageError, listing, plural, quote
 from ..readers.base import Kind, Request, Schema, Source, looks_like
 
 MISSING_MODES = ("drop", "error", "mean", "pairwise")
+_NEARLY_NUMBERS = {Kind.NUMERALS: "numbers stored as text", Kind.BOOLEAN: "true and false"}
 _NOT_MEASUREMENTS = {
     "an id": re.compile(
         r"(?i:(.*[ _.-])?(id|index|key|uuid|idx)|row|(row|sample|record|serial|case)[ _.-]?(number|num|no)\.?)"
@@ -36,10 +37,10 @@ class Features:
         if schema.names == self.names:
             return self.names
         by_name = None not in find_columns(self.names, schema.names)
-        if schema.named and (by_name or self.named):
+        if not schema.named:
+            by_name &= schema.numbered if self.named else len(schema.names) == self.input_width
+        if by_name or (schema.named and self.named):
             return tuple(schema.names[position] for position in match_columns(self.names, schema.names, place))
-        if by_name and len(schema.names) == self.input_width:
-            return self.names
         usable = [name for name in schema.names if schema.others.get(name) in (None, Kind.EMPTY)]
         for candidates in (schema.numeric, usable, schema.names):
             if len(candidates) == len(self.names):
@@ -85,6 +86,8 @@ class Choice:
             chosen = dict.fromkeys(schema.names, False)
         else:
             chosen = choose_columns(self.columns, schema.names, schema.groups)
+            if not schema.named:  # later rows will be matched by position, so the order must be the table's
+                chosen = {name: chosen[name] for name in schema.names if name in chosen}
         usable = {None, Kind.EMPTY if use_empty else None}
         if not schema.numeric:  # every value is a string, as from csv.DictReader
             usable.add(Kind.NUMERALS)
@@ -94,38 +97,56 @@ class Choice:
         if not names:
             if all(kind is Kind.EMPTY for kind in schema.others.values()) and not schema.numeric:
                 raise StreamPCAError(f"too few rows: {source.label} has no rows with values")
+            advice = {
+                "csv": " If it was misread, pass --delimiter, --decimal or --skip-rows.",
+                "jsonl": " Nested objects are not read.",
+            }
             raise StreamPCAError(
                 f"{source.label} has no numeric column to use, among {listing(schema.names)}."
-                + (" If it was misread, pass --delimiter, --decimal or --skip-rows." if source.format == "csv" else "")
+                + advice.get(source.format, "")
             )
         empty = [name for name, kind in schema.others.items() if kind is Kind.EMPTY and not use_empty]
+        empty += [name for name, kind in schema.others.items() if kind is Kind.PLACEHOLDERS]
         watched = tuple(name for name in empty if chosen.get(name) is False and name not in left_out)
         known = frozenset(schema.names) if self.columns is None else None
         features = Features(names, schema.named, len(schema.names), self.missing, na)
         return features, Request((*names, *weights), watched=watched, known=known)
 
+    def check_none_unused(self, source: Source, request: Request) -> None:
+        """For a later batch: its numbers must not be passed over because the first batch lacked them."""
+        schema = source.schema
+        if self.columns is None and len(schema.numeric) > 0 and schema.numeric != request.numbers:
+            excluded = () if self.exclude is None else choose_columns(self.exclude, schema.names, schema.groups, False)
+            accounted = {*request.numbers, *excluded}
+            if unused := [name for name in schema.numeric if name not in accounted]:
+                raise StreamPCAError(
+                    f"{source.label} has numbers in {listing(unused)}, where the first update had none. "
+                    "Choose the features with columns= or exclude=."
+                )
+
 
 def describe_columns(schema: Schema, request: Request) -> list[str]:
     used = set(request.numbers)
-    reasons = {Kind.TEXT: "not numbers", Kind.NUMERALS: "text", Kind.INDEX: "row names", Kind.EMPTY: "empty"}
+    reasons = {Kind.TEXT: "not numbers", Kind.INDEX: "row names", None: "left out"}
     unused: dict[Kind | None, list[str]] = {}
     for name in schema.names if len(used) < len(schema.names) else ():
         if name not in used:
             unused.setdefault(schema.others.get(name), []).append(name)
-    return [f"{reasons[kind] if kind else 'left out'}: {listing(names)}" for kind, names in unused.items()]
+    return [f"{reasons.get(kind, kind and kind.value)}: {listing(names)}" for kind, names in unused.items()]
 
 
 def column_hints(schema: Schema, names: Sequence[str], choice: Choice) -> Iterator[str]:
     """Doubts about the choice of columns, unless the user made it."""
     used = set(names)
-    hints = {name: hint for name, hint in schema.hints.items() if name in used}
+    hints = {name: hint for name, hint in schema.hints.items() if name in used or name in schema.others}
     for name, kind in schema.others.items():
-        if kind is Kind.NUMERALS and name not in used and schema.numeric:
-            hints[name] = "holds numbers stored as text, and was not used. To use it, name it in --columns"
+        if kind in _NEARLY_NUMBERS and name not in used:
+            hints[name] = f"holds {_NEARLY_NUMBERS[kind]}, and was not used. To use it, name it in --columns"
     for noun, pattern in _NOT_MEASUREMENTS.items() if schema.named else ():
         hints |= {name: looks_like(noun) for name in names[:1000] if pattern.fullmatch(name)}
+    excluded = () if choice.exclude is None else choose_columns(choice.exclude, schema.names, schema.groups)
     by_hint: dict[str, list[str]] = {}
     for name, hint in hints.items():
-        if choice.columns is None or "--na" in hint:
+        if name not in excluded and (choice.columns is None or not re.search("--exclude|--columns", hint)):
             by_hint.setdefault(hint, []).append(name)
     return (f"{listing(columns)} {hint}" for hint, columns in by_hint.items())

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import StreamPCAError, UsageError, listing, log, plural, quote
 from ..readers.base import Request, Source
-from ..readers.opening import Input
+from ..readers.opening import Input, library_of
 from ..readers.options import numeric_codes
 from .checkpoint import Checkpoint
 from .features import Choice, Features, column_hints, describe_columns
@@ -39,11 +39,13 @@ class Plan:
         return Checkpoint(path, every, job, len(self.features.names))
 
 
-def _weights(given: Any) -> Any:
+def _weights(given: Any, data: Any) -> Any:
     if given is None or isinstance(given, str):
         return given
+    if library_of(given) == library_of(data) == "pandas" and data.ndim == 2 and not given.index.equals(data.index):
+        raise UsageError("the weights' index is not the frame's. Reindex them, or pass .to_numpy() to go by position.")
     try:
-        weights = np.atleast_1d(np.asarray(given, dtype=np.float64))
+        weights = np.atleast_1d(np.ma.asarray(given, dtype=np.float64).filled(np.nan))
     except (TypeError, ValueError):
         weights = None
     if weights is None or weights.ndim != 1:
@@ -57,8 +59,8 @@ def _rules(data: Input, features: Features, choice: Choice) -> Rules:
         features.missing,
         numeric_codes(data.options.na),
         data.options.on_bad_rows == "skip",
-        _weights(choice.fweights),
-        _weights(choice.aweights),
+        _weights(choice.fweights, data.data),
+        _weights(choice.aweights, data.data),
         choice.fractional_frequencies,
     )
 
@@ -102,7 +104,9 @@ def losses(tally: Tally, names: tuple[str, ...], verb: str) -> list[str]:
         lines.append(f"{verb} {plural(tally.n_bad, 'bad row')}{', starting with' if tally.faults else ''}")
         lines += [f"  {fault}" for fault in tally.faults]
     if tally.n_ignored:
-        lines.append(f"passed over {plural(tally.n_ignored, 'line')} of bare separators, comments or repeated headers")
+        lines.append(
+            f"passed over {plural(tally.n_ignored, 'line')} of bare separators, comments, totals or repeated headers"
+        )
     return lines
 
 

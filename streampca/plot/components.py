@@ -51,7 +51,7 @@ def _name_rows(ax: Axes, model: Model, rows: list[int]) -> None:
 
 def loadings(model: Model, component: int = 1, ax: Axes | None = None, *, top: int = 15) -> Axes:
     """One component's largest loadings as bars."""
-    if not 1 <= component <= model.n_components:
+    if component not in range(1, model.n_components + 1):
         raise UsageError(f"components are numbered from 1 to {model.n_components}, not {component!r}")
     ax, vector = axes(ax), model.W[:, component - 1]
     rows = np.argsort(-np.abs(vector), kind="stable")[:top].tolist()

@@ -38,7 +38,7 @@ def groups(survey: Survey, highlight: Sequence[str] | None, limit: int = 2 * len
     count = len(survey.classes)
     shown = list(range(count if count <= limit else len(COLOURS)))
     if highlight is not None:
-        shown = match_columns([str(name) for name in highlight], survey.classes, "the label")
+        shown = match_columns([str(name) for name in highlight], survey.classes, "the list of classes")
     looks = [
         Group(
             survey.classes[code],

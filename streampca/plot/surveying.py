@@ -57,14 +57,15 @@ class Survey:
         return self.tally.n_used
 
     def slot(self, feature: str) -> int:
-        if (slot := find_columns([feature], self.features)[0]) is None:
+        if (slot := find_columns([str(feature)], self.features)[0]) is None:
             raise UsageError(
                 f"{quote(feature)} is not in the survey, which has {listing(self.features)}. Name it in columns=."
             )
         return slot
 
     def scores(self, component: int) -> Floats:
-        if not 1 <= component <= (count := min(self.model.n_components, MAX_SCORES)):
+        count = min(self.model.n_components, MAX_SCORES)
+        if component not in range(1, count + 1):
             raise UsageError(f"components are numbered from 1 to {count}, not {component!r}")
         return self.sample.table[:, len(self.features) + component - 1]
 
@@ -106,7 +107,7 @@ def _guess_label(plan: Plan, first: Split) -> str | None:
     block = next(iter(first.blocks()), None)
     few = {}
     for name, cells in zip(carried, block.carried if block else (), strict=False):
-        if schema.others.get(name) in (Kind.TEXT, Kind.NUMERALS, None) and not cells.type.num_fields:
+        if schema.others.get(name) not in (Kind.EMPTY, Kind.INDEX) and not cells.type.num_fields:
             count = len(class_codes(cells[:5000])[0])
             is_text = name in schema.others and count <= FEW_CLASSES
             if 3 * count <= len(cells[:5000]) and (is_text or _CLASS_NAME.fullmatch(name)):
@@ -126,7 +127,9 @@ def take_survey(
 ) -> Survey:
     names, notes = plan.source.schema.names, plan.notes()
     if label is not None:
-        label = names[match_columns([label], names, plan.source.label)[0]]
+        if not isinstance(label, str | int):
+            raise UsageError("label is a column's name. Put the classes in the source, as in frame.assign(label=y).")
+        label = names[match_columns([str(label)], names, plan.source.label)[0]]
         plan = replace(
             plan, request=replace(plan.request, carried=tuple(dict.fromkeys([*plan.request.carried, label])))
         )

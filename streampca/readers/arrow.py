@@ -89,6 +89,8 @@ class ArrowColumns:
                 kind = Kind.EMPTY
             elif _is_number(column.type):
                 kind = Kind.NUMBER
+            elif column.type == pa.bool_():
+                kind = Kind.BOOLEAN
             elif _is_text(column.type):
                 cells = [cell for cell in column[: SAMPLE_ROWS // 5].to_pylist() if cell is not None]
                 kind = kind_of_text(cells, style.missing)

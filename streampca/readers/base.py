@@ -26,7 +26,9 @@ class Kind(Enum):
     NUMBER = "number"
     TEXT = "text"
     NUMERALS = "numerals"  # numbers that a typed source stores as text
+    BOOLEAN = "boolean"
     EMPTY = "empty"  # in the sample
+    PLACEHOLDERS = "placeholders"  # only words such as OFF and ERR, in the sample
     INDEX = "index"  # row names, or a saved pandas index
 
 
@@ -37,6 +39,7 @@ class Schema:
     named: bool = True
     groups: Mapping[str, Sequence[str]] = field(default_factory=dict)  # list columns and their features
     hints: Mapping[str, str] = field(default_factory=dict)  # worth telling the user, by column
+    numbered: bool = False  # not named, but a frame whose own labels are 0, 1, ...
 
     def __post_init__(self) -> None:
         check_width(len(self.names), "the input")
@@ -152,6 +155,7 @@ class Source(ABC):
     repeatable = True  # splits() can be called again
     parsed = False  # reading costs enough that several passes should share one parse
     numbers_rows = True  # blocks know their `first_row`
+    row_labels: Any = None  # a pandas index that no carried column holds
     live = False  # splits come as the data arrives
 
     @abstractmethod
@@ -189,7 +193,7 @@ def wrong_length(column: str, length: int, usual: int) -> str:
 
 def late_number(column: str, value: object) -> str:
     return (
-        f"column {quote(column)}: the first rows had no values here, so it was set aside, but this one "
+        f"column {quote(column)}: the first rows had no numbers here, so it was set aside, but this one "
         f"has {quote(value)}. Use it by naming it in --columns, or leave it out with --exclude"
     )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..errors import StreamPCAError, plural
-from .base import Block, Request, Source, Split
+from .base import Block, Kind, Request, Source, Split
 from .files import STDIN, DataFile
 from .formats import open_table
 from .table import Context, Table
@@ -47,7 +47,14 @@ class FileSource(Source):
         self.files = [file for file in files if file.size != 0]
         if not self.files:
             raise StreamPCAError(f"{files[0].label} is empty")
-        self.format, first = open_table(self.files[0], context)
+        # A part may also hold just a header. The first with values settles the columns.
+        for file in self.files:
+            self._leader = file
+            self.format, first = open_table(self._leader, context)
+            if self._leader.size is None or any(
+                first.schema.others.get(n) is not Kind.EMPTY for n in first.schema.names
+            ):
+                break
         self._first: Table | None = first
         self._context = context
         self._later = replace(context, template=first.template, expected=context.expected or first.schema.numeric)
@@ -56,7 +63,7 @@ class FileSource(Source):
         self.repeatable = all(file.size is not None for file in files)
         self.size = sum(file.size or 0 for file in files) if self.repeatable else None
         if self.size and first.estimated_rows is not None:
-            self.estimated_rows = int(first.estimated_rows * self.size / (self.files[0].size or 1))
+            self.estimated_rows = int(first.estimated_rows * self.size / (self._leader.size or 1))
         more = f" and {plural(len(files) - 1, 'more file')}" if len(files) > 1 else ""
         packed = f", {first.content.compression}" if first.content.compression else ""
         self.notes = [f"input: {self.label}{more}", f"format: {self.format}{packed} (--format)", *first.notes]
@@ -73,7 +80,7 @@ class FileSource(Source):
             if whole:
                 group.append(file)
                 group_bytes += file.size or 0
-            elif file is self.files[0]:
+            elif file is self._leader:
                 yield from (first or open_table(file, self._context)[1]).splits(request)
             else:
                 yield from open_table(file, self._later)[1].splits(request)

@@ -16,7 +16,7 @@ STDIN = "-"
 _URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+]+://")
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 _QUERY = re.compile(r"\?[^\s'\"]*=[^\s'\"]*")
-_MARKER = re.compile(r"[._].*|.*\.(crc|md|tmp|sha\d*|md5)|(.*\.)?(readme|license)(\..*)?|thumbs\.db", re.I)
+_MARKER = re.compile(r"[._].*|.*\.(crc|md|tmp|npz|html|sha\d*|md5)|(.*\.)?(readme|license)(\..*)?|thumbs\.db", re.I)
 
 
 def redact(text: str) -> str:
@@ -141,7 +141,9 @@ def _natural(path: str) -> list[Any]:
 
 
 def is_data(relative_path: str) -> bool:
-    return not any(_MARKER.fullmatch(part) for part in re.split(r"[/\\]", relative_path))
+    *folders, name = re.split(r"[/\\]", relative_path)
+    name = name.lstrip("_") if re.search(r"\.(csv|tsv|txt|dat|jsonl|parquet|npy)\b", name, re.I) else name
+    return not any(map(_MARKER.fullmatch, (*folders, name)))
 
 
 def _local_paths(name: str) -> list[str]:

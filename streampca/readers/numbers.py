@@ -18,6 +18,8 @@ MISSING = (
     *("#N/A", "#NA", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
     *("#NV", "#WERT!", "#ZAHL!", "#N/D", "#VALEUR!"),
 )
+# Not assumed to mean missing, but never a name or a unit either.
+PLACEHOLDER = re.compile(r"n\.?d\.?|n\.a\.|err(or)?|off|fail(ed)?|bdl|<?lo[dq]|missing|no ?data|-+|ovfl?", re.I)
 EXACT_INTEGERS = 2**52
 _GROUPING = " '\u2019\u00a0\u202f"  # never a decimal mark
 _CURRENCY = "[$€£¥]"

@@ -30,6 +30,7 @@ class Input:
     data: Any = field(repr=False)
     options: ReadOptions = field(default_factory=ReadOptions)
     storage_options: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    found: Sequence[DataFile] | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, data: Any, na: Iterable[str] = ()) -> "Input":
@@ -41,8 +42,16 @@ class Input:
         return as_paths(self.data) is not None
 
     def files(self) -> list[DataFile]:
+        if self.found is not None:
+            return list(self.found)
         paths = as_paths(self.data)
         return find_files(paths, self.storage_options) if paths else []
+
+    def pinned(self, without: str | None) -> "Input":
+        """With the files that there are now, so that a second pass does not read what the first one wrote."""
+        files = self.files()
+        others = [file for file in files if without is None or os.path.realpath(file.path) != without]
+        return replace(self, found=others or files)
 
     def open(self, expected: Sequence[str] = (), live: bool = False, assumed: Sequence[str] = ()) -> Source:
         """`expected` holds a model's columns, and `assumed` those that records need not all have."""

@@ -64,6 +64,7 @@ class ReadOptions:
     encoding: str | None = None
     on_bad_rows: str = "error"
     chunk_size: int | str | None = None
+    quotes: bool = True
 
     def __post_init__(self) -> None:
         delimiter = "\t" if self.format == "tsv" and not self.delimiter else self.delimiter

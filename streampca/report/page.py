@@ -143,7 +143,7 @@ def _outliers(survey: Survey) -> str:
         f"T² is the distance within the model (limit {limits.t2:.3g}), "
         f"and SPE the squared distance from it (limit {limits.spe:.3g})."
     )
-    if survey.model.n_components == len(survey.model.columns):
+    if survey.model.n_components == len(survey.model.columns) == survey.model.rank:
         note += " Every component is kept, so SPE is 0: choose fewer with -k to use it."
     return markup.section(
         "Outliers",

@@ -78,6 +78,7 @@ class FrameSource(Source):
         self.frame, self.na = frame, na
         self.size = self.estimated_rows = len(frame)
         self.schema = self.columns.schema
+        self.row_labels = None if _index_levels(frame) else frame.index
 
     @cached_property
     def columns(self) -> ArrowColumns:
@@ -89,7 +90,9 @@ class FrameSource(Source):
         index, names = list(names[len(labels) :]), names[: len(labels)]
         self._plain = [_is_plain(dtype) for dtype in frame.dtypes.tolist()]
         if all(self._plain) and not levels and not np.isnan(frame[:1].to_numpy(float)).any():
-            return ArrowColumns(Schema(names, named=named), names, tuple((i, None) for i in range(len(names))))
+            return ArrowColumns(
+                Schema(names, named=named, numbered=not named), names, tuple((i, None) for i in range(len(names)))
+            )
         fields = range(levels + len(names))
         sample = pa.RecordBatch.from_arrays(_batch(frame.iloc[:SAMPLE_ROWS], fields), [*index, *names])
         columns = ArrowColumns.of(sample, self.na, index)
@@ -101,7 +104,7 @@ class FrameSource(Source):
                 later = ArrowColumns.of(pa.RecordBatch.from_arrays([_to_arrow(values)], [name]), self.na)
                 if len(values) and later.schema.numeric == (name,):
                     del others[name]
-        return replace(columns, schema=replace(columns.schema, others=others, named=named))
+        return replace(columns, schema=replace(columns.schema, others=others, named=named, numbered=not named))
 
     def splits(self, request: Request) -> Iterator[Split]:
         convert = self.columns.converter(request, self.label)

@@ -4,13 +4,10 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Number
-from operator import itemgetter
-from struct import Struct
-from struct import error as PackError
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,6 +16,7 @@ from ...columns import default_names, find_columns, match_columns, unique_names
 from ...errors import plural
 from ..base import Block, Kind, Request, Schema, late_number, not_a_number, wrong_length
 from ..numbers import EXACT_INTEGERS, NumberStyle, number_pattern
+from .packing import RecordPacker
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -117,7 +115,7 @@ class RecordColumns:
             elif 2 * sum(map(_is_number, present)) < len(present):
                 numbers = [value for value in present[:200] if to_number(value, missing) is not None]
                 is_numerals = kinds == {str} and 2 * len(numbers) > len(present[:200])
-                others[name] = Kind.NUMERALS if is_numerals else Kind.TEXT
+                others[name] = Kind.NUMERALS if is_numerals else Kind.BOOLEAN if kinds == {bool} else Kind.TEXT
         for name, position in zip(assumed, find_columns(assumed, list(origins)), strict=True):
             origins |= {name: (name, None)} if position is None else {}
         return cls(Schema(tuple(origins), others, named, groups), origins, types, frozenset(large), missing)
@@ -146,48 +144,6 @@ def _list_length(values: Sequence[Any]) -> int:
         return 0
     length, count = Counter(map(len, lists)).most_common(1)[0]
     return length if 2 * count >= len(values) else 0
-
-
-class RecordPacker:
-    """The quick way from a record to float64 bytes. It gives None for any record that needs a closer look."""
-
-    def __init__(self, keys: Sequence[Any], codes: Iterable[float] = ()) -> None:
-        self.keys = tuple(keys)
-        self._get = itemgetter(*keys) if len(keys) > 1 else lambda record: (record[keys[0]],)
-        self._pack = Struct(f"{len(keys)}d").pack
-        self._codes = frozenset(codes)
-        self._shapes = ((len(keys),), (1, len(keys)))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return RecordPacker, (self.keys, self._codes)
-
-    def pack(self, data: Any) -> bytes | None:
-        kind = type(data)
-        if kind is dict:
-            return self.by_key(data)
-        if kind is np.ndarray and data.shape in self._shapes and data.dtype.kind in "fiu":
-            return self.in_order(data.ravel().tolist())
-        return self.in_order(data) if kind is list or kind is tuple else None
-
-    def by_key(self, record: Any) -> bytes | None:
-        try:
-            return self.in_order(self._get(record))
-        except (KeyError, IndexError, TypeError):
-            return None
-
-    def in_order(self, values: Any) -> bytes | None:
-        try:
-            if type(values[0]) is np.ndarray:  # struct would take a list of one-cell blocks for a record
-                return None
-            packed = self._pack(*values)
-            # One comparison rules out NaN, infinity, overflow, and integers that float64 would round.
-            size = math.hypot(*values)
-            is_safe = size < EXACT_INTEGERS or (size < 1e140 and all(isinstance(v, float) for v in values))
-            if is_safe and (not self._codes or self._codes.isdisjoint(values)):
-                return packed
-        except (PackError, OverflowError, TypeError, IndexError):
-            pass
-        return None
 
 
 @dataclass(frozen=True)

@@ -106,7 +106,13 @@ def aligned(part: Source, whole: Schema, request: Request, place: str) -> Iterat
         return iter(())
     part.label = place
     ours, theirs = whole.names, part.schema.names
-    if not (part.schema.named and whole.named) and ours != theirs:
+    is_labelled = part.schema.named or part.schema.numbered
+    by_name = (
+        ours == theirs
+        or (part.schema.named and whole.named)
+        or (is_labelled and None not in find_columns(ours, theirs))
+    )
+    if not by_name:
         if len(ours) != len(theirs):
             raise StreamPCAError(f"{place} has {len(theirs)} columns, where the first has {len(ours)}")
         rename = dict(zip(ours, theirs, strict=True)).__getitem__

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ...errors import StreamPCAError, quote
 from ..base import Kind, looks_like
-from ..numbers import AMBIGUOUS, NumberStyle, mostly_numbers, number_like, number_pattern
+from ..numbers import AMBIGUOUS, PLACEHOLDER, NumberStyle, mostly_numbers, number_like, number_pattern
 from ..options import ReadOptions
 
 # Whole columns are matched at once, a cell to a line: one call each keeps start-up quick.
@@ -37,7 +37,11 @@ class ColumnSample:
     def kind(self) -> Kind:
         if not self.words:
             return Kind.NUMBER if self.numbers else Kind.EMPTY
-        return Kind.NUMBER if mostly_numbers(self.numbers, self.words) else Kind.TEXT
+        if mostly_numbers(self.numbers, self.words):
+            return Kind.NUMBER
+        if all(map(PLACEHOLDER.fullmatch, set(self.words))):
+            return Kind.NUMBER if self.numbers else Kind.PLACEHOLDERS
+        return Kind.TEXT
 
     @property
     def is_percent(self) -> bool:
@@ -68,6 +72,14 @@ class ColumnSample:
             return False
         return any(this(cell) and not that(cell) for cell in self.numbers)
 
+    def grouped_by(self, mark: str) -> str | None:
+        """A cell such as 1.200 beside 800. No writer of decimals pads the one and not the other."""
+        if mark not in self.text or not re.search(r"^-?[1-9][0-9]{1,2}$", self.text, re.M):
+            return None
+        marked = [cell for cell in self.numbers if mark in cell]
+        is_unsure = all(re.fullmatch(AMBIGUOUS, cell) for cell in marked)
+        return next((cell for cell in marked if cell.endswith("0")), None) if is_unsure else None
+
     def values(self, style: NumberStyle) -> list[float]:
         """Good enough to judge by. The rows themselves are read by the parser."""
         decimal = style.decimal or "."
@@ -88,12 +100,22 @@ class ColumnSample:
         return None
 
 
+def _ambiguous(label: str, name: str, cell: str) -> StreamPCAError:
+    return StreamPCAError(
+        f"{label}, column {quote(name)}: {quote(cell)} may have a decimal mark or a thousands "
+        "separator, and the other numbers do not settle which. Pass --decimal . or --decimal ,"
+    )
+
+
 def settle_style(columns: Mapping[str, ColumnSample], delimiter: str, options: ReadOptions, label: str) -> NumberStyle:
     decimal = options.decimal or {",": ".", ".": ","}.get(options.thousands or "")
     if decimal is None:
         marked = [column for column in columns.values() if "." in column.text or "," in column.text][:300]
         points, commas = (sum(column.proves(mark) for column in marked) for mark in ".,")
         decimal = "," if commas > points else "." if points else None
+        for name, column in columns.items() if decimal and delimiter != "," else ():
+            if cell := column.grouped_by(decimal or ""):
+                raise _ambiguous(label, name, cell)
     if decimal:
         return NumberStyle(decimal, options.thousands, True, options.na)
     for name, column in columns.items():
@@ -105,9 +127,6 @@ def settle_style(columns: Mapping[str, ColumnSample], delimiter: str, options: R
         if delimiter == "," and among_whole and len(unsure) >= 20 and "." not in column.text:
             return NumberStyle(".", ",", True, options.na)
         if unsure and ("," in column.text or delimiter == ";" or (among_whole and delimiter != ",")):
-            raise StreamPCAError(
-                f"{label}, column {quote(name)}: {quote(unsure[0])} may have a decimal mark or a thousands "
-                "separator, and no other number shows which. Pass --decimal . or --decimal ,"
-            )
+            raise _ambiguous(label, name, unsure[0])
     # Semicolons mostly come from places that write decimal commas, so a point is not taken for granted.
     return NumberStyle(None if delimiter == ";" else ".", options.thousands, False, options.na)

@@ -11,7 +11,7 @@ from ..content import Content
 from ..files import DataFile
 from ..table import Context, Table, Template
 from .bulk import MIN_FILE_BYTES
-from .chunks import Body, count_lines, default_chunk_bytes
+from .chunks import TAIL_BYTES, Body, count_lines, default_chunk_bytes
 from .layout import Layout, settle_layout
 from .parser import ChunkParser
 from .sample import Sample, take_sample
@@ -27,7 +27,8 @@ class DelimitedTemplate(Template):
     def fits(self, head: bytes) -> bool:
         """The same header is taken for the same layout, if the first file had rows enough to show one."""
         layout = self.layout
-        return layout.n_sampled >= MIN_TEMPLATE_ROWS and layout.schema.named and head.startswith(layout.prefix)
+        is_typical = layout.n_sampled >= MIN_TEMPLATE_ROWS and not layout.has_sum_row
+        return is_typical and layout.schema.named and head.startswith(layout.prefix)
 
     def read_joined(self, files: Sequence[DataFile], request: Request) -> Block | None:
         layout, bodies, joined, n_lines = self.layout, [], [], 0
@@ -35,7 +36,7 @@ class DelimitedTemplate(Template):
             if (file.size or 0) > MAX_JOINED_BYTES or not self.fits(data := file.read(0, file.size or 0)):
                 return None
             body = data[len(layout.prefix) :]
-            if body := body[: layout.without_footer(body)]:
+            if body := body[: layout.totals.table_length(body)]:
                 bodies.append(body if body.endswith(b"\n") else body + b"\n")
                 joined.append((n_lines, file.label))
                 n_lines += count_lines(bodies[-1])
@@ -61,9 +62,17 @@ class DelimitedTable(Table):
     def _settle(self, first: Layout | None) -> Layout:
         sample = take_sample(self.content, self.context.options.encoding, self._can_start if self.live else None)
         layout = self._layout(sample)
+        if first is None and layout.totals.start(self._tail(sample, len(layout.prefix))):
+            layout = replace(layout, notes=(*layout.notes, "skipped: a totals row, and any notes below it"))
         if first and not layout.schema.named and len(layout.schema.names) == len(first.schema.names):
             return replace(layout, schema=first.schema)  # a file cut into parts has its header in the first
         return layout
+
+    def _tail(self, sample: Sample, start: int) -> bytes:
+        """Empty for a stream whose end has not come."""
+        if sample.is_all or self.content.stream is not None:
+            return sample.raw[start:][-TAIL_BYTES:] if sample.is_all else b""
+        return self.content.file.read(max(0, (self.content.file.size or 0) - TAIL_BYTES), TAIL_BYTES)
 
     def _layout(self, sample: Sample) -> Layout:
         self._sample = sample
@@ -98,7 +107,6 @@ class DelimitedTable(Table):
         chunk_bytes = self.context.options.chunk_bytes or default_chunk_bytes(
             layout.row_bytes, layout.width, remote, roomy
         )
-        body = Body(
-            len(layout.prefix), layout.prefix_lines, layout.delimiter.encode(), chunk_bytes, layout.without_footer
-        )
+        delimiter = layout.delimiter.encode() if layout.quotes else None
+        body = Body(len(layout.prefix), layout.prefix_lines, delimiter, chunk_bytes, layout.totals.table_length)
         return body.splits(self.content, parser, self.live)

@@ -42,17 +42,18 @@ class ChunkParser:
         layout = self.layout
         data = to_utf8(data, layout.encoding)
         delimiter = layout.delimiter.encode()
-        direct = bool(data) and not (layout.numeric_header and layout.numeric_header in data)
+        direct = bool(data) and not any(line in data for line in layout.lookalikes)
         direct = direct and layout.width < WIDE
+        quoted = layout.quotes and b'"' in data
         if direct and self._bulk and (block := self._in_bulk(self._bulk, data)) is not None:
             return block
         if direct and not layout.needs_plain:
             block = self._by_column(data, delimiter)
-            if block is not None and (b'"' not in data or _one_row_a_line(block, data, delimiter)):
+            if block is not None and (not quoted or _one_row_a_line(block, data, delimiter)):
                 return block
-        plain = to_plain(data, delimiter)
+        plain = to_plain(data, delimiter, quoted)
         extent = count_lines(data)
-        if direct and UNCLOSED not in plain and (layout.needs_plain or b'"' in data):
+        if direct and UNCLOSED not in plain and (layout.needs_plain or quoted):
             block = self._by_column(plain, FIELD)
             if block is not None:
                 block.places = line_places(plain.splitlines(), True) if BREAK in plain else None
@@ -118,7 +119,7 @@ class ChunkParser:
         read = csv.ReadOptions(
             use_threads=False, column_names=self._field_names, block_size=len(data) + 1 if tidied else block_size
         )
-        quoting = '"' if delimiter != FIELD and b'"' in data else False
+        quoting = '"' if layout.quotes and delimiter != FIELD and b'"' in data else False
         parse = csv.ParseOptions(delimiter=delimiter.decode(), quote_char=quoting, ignore_empty_lines=False)
         for convert in self._conversions:
             try:

@@ -78,14 +78,14 @@ def quoted_length(data: bytes, delimiter: bytes) -> int | None:
     return found.end() if found and found.end() <= MAX_QUOTED_BYTES else None
 
 
-def to_plain(data: bytes, delimiter: bytes) -> bytes:
+def to_plain(data: bytes, delimiter: bytes, quotes: bool = True) -> bytes:
     """UTF-8 text without quoting, so that splitting it on line ends and on FIELD is right."""
     if not data.isascii():
         data = data.decode("utf-8", "backslashreplace").encode()
     by_whitespace = delimiter == WHITESPACE.encode()
     if delimiter != FIELD:
         data = data.replace(FIELD, _LITERAL_FIELD)
-    if b'"' in data:
+    if quotes and b'"' in data:
         _, field, opening = _patterns(delimiter)
         parts = field.split(data)
         hide = bytes.maketrans(b"\n\r\t" + delimiter, BREAK + _RETURN + _TAB + _DELIMITER)

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ...columns import loose
-from ..numbers import mostly_numbers, number_like
+from ..numbers import PLACEHOLDER, mostly_numbers, number_like
 from ..options import WHITESPACE
 from .quotes import BREAK, FIELD, RESTORE, UNCLOSED, to_plain
 
 DELIMITERS = (",", ";", "\t", "|", WHITESPACE)
 PROBE_COLUMNS = 200  # enough to recognize a row by, however wide it is
+_DATE_AND_TIME = re.compile(r"\d+[-./]\w+[-./]\d+ \d+:\d\d")
 _UNIT = re.compile(r"[\[(].*[\])]")
 
 
@@ -25,17 +26,23 @@ class Line:
     cells: list[str]  # with their spaces
 
     @property
+    def core(self) -> bytes:
+        return self.plain.strip(b" \t" + FIELD)
+
+    @property
     def is_blank(self) -> bool:
-        return not self.plain.strip(b" \t" + FIELD)
+        return not self.core
 
     @property
     def is_comment(self) -> bool:
         return self.plain.startswith(b"#") and not re.match(rb"#(N/?A|[A-Z/0]+[!?])", self.plain)
 
 
-def split_lines(data: bytes, delimiter: str, first_number: int = 0, limit: int | None = None) -> list[Line]:
+def split_lines(
+    data: bytes, delimiter: str, first_number: int = 0, limit: int | None = None, quotes: bool = True
+) -> list[Line]:
     lines, number = [], first_number
-    for plain in to_plain(data, delimiter.encode()).splitlines()[:limit]:
+    for plain in to_plain(data, delimiter.encode(), quotes).splitlines()[:limit]:
         cells = plain.decode().split("\x1f") if plain.isascii() else [decoded(c) for c in plain.split(FIELD)]
         lines.append(Line(number, plain, cells))
         number += 1 + plain.count(BREAK)
@@ -135,8 +142,8 @@ def _numbers_are_names(line: Line, body: Sequence[Line], numeric: Sequence[int])
     rows = [row for row in rows if row]
     if not rows or not _is_sequence(names):
         return False
-    if _are_years(names) and not any(map(_are_years, rows)):
-        return True
+    if _are_years(names) and not any(_are_years(row) and (len(row) < 3 or _is_even(row)) for row in rows):
+        return len(names) < 3 or _is_even(names) or not any(map(_are_years, rows))
     cells = [value for row in rows for value in row]
     low, high = min(cells), max(cells)
     apart = min(names) > high + 2 * (high - low) or max(names) < low - 2 * (high - low)
@@ -147,6 +154,8 @@ def _numbers_are_names(line: Line, body: Sequence[Line], numeric: Sequence[int])
     whole_names = all(re.fullmatch(r"\s*[0-9]+\s*", line.cells[column]) for column in columns)
     fractions = sum(not value.is_integer() for value in cells) > 0.8 * len(cells)
     counts_columns = names == list(range(len(names)))
+    if whole_names and counts_columns and len(names) >= 3:  # as pandas saves a frame with no names
+        return True
     return len(names) >= 8 or (whole_names and fractions and (counts_columns or (len(names) >= 4 and len(rows) >= 5)))
 
 
@@ -174,7 +183,22 @@ def find_structure(
     def numbers(cells: Sequence[str]) -> int:
         return sum(_is_number(cells[column]) for column in numeric if column < len(cells))
 
-    first_data = next((i for i in regular if numbers(lines[i].cells) and not words(lines[i].cells)), None)
+    def is_data(line: Line) -> bool:
+        """Even if it starts like a comment, as the label "#1" does."""
+        return (
+            len(line.cells) == width
+            and not line.plain.startswith((b"# ", b"##"))
+            and bool(numbers(line.cells))
+            and not words(line.cells)
+        )
+
+    def says_no_reading(cells: Sequence[str]) -> bool:
+        if not "".join(cells).strip(" -"):  # dashes with no label are units
+            return False
+        present = [cells[column].strip() for column in numeric]
+        return bool(words(cells)) and all(cell.lower() in missing or PLACEHOLDER.fullmatch(cell) for cell in present)
+
+    first_data = next((index for index in filled if is_data(lines[index])), None)
     above = [index for index in filled if first_data is None or index <= first_data]
     above = above[:1] if skipped else above
     names = {index: cells for index in above if (cells := _as_header(lines[index], width, lines[index + 1 :]))}
@@ -184,6 +208,10 @@ def find_structure(
         if expected and {loose(name) for name in expected[:PROBE_COLUMNS]} <= set(map(loose, cells)):
             return True
         body = [lines[later] for later in regular if later > index and lines[later].cells != cells][:20]
+        if says_no_reading(cells):
+            return False
+        if words(cells) and len(counted := _values(cells)) >= 3 and counted == list(range(1, len(counted) + 1)):
+            return True
         if words(cells) > numbers(cells) or (not numeric and not any(map(_is_number, cells))):
             return True
         if not numbers(cells):  # names such as "NA" that look like missing values
@@ -197,14 +225,22 @@ def find_structure(
         candidates = list(names)[:1]
     candidates = [index for index in candidates if not lines[index].is_comment] or candidates[-1:]
     if not candidates:
-        starts = (i for i in filled if not lines[i].is_comment and _is_like_data(lines[i], width, skipped))
+        starts = (
+            i
+            for i in filled
+            if i == first_data or (not lines[i].is_comment and _is_like_data(lines[i], width, skipped))
+        )
         return Structure(width, None, None, next(starts, len(lines)))
-    chosen = max(candidates, key=lambda index: _distinct(names[index]) if numeric else -index)
+    # Between equals, the one after any metadata such as "Rate,1000".
+    metadata = max((index for index in above if index < candidates[-1] and index not in candidates), default=-1)
+    chosen = max(
+        candidates, key=lambda index: (_distinct(names[index]), index > metadata) if numeric else (-index, True)
+    )
     data_line = chosen + 1
-    for index in (index for index in filled if index > chosen and numeric and index != first_data):
+    for index in (index for index in filled if index > chosen and numeric):
         cells = lines[index].cells
         is_units = index in candidates and not numbers(cells) and (words(cells) > 1 or _UNIT.search("".join(cells)))
-        if (first_data is not None and index > first_data) or not (is_units or lines[index].is_comment):
+        if (first_data is not None and index >= first_data) or not (is_units or lines[index].is_comment):
             break
         data_line = index + 1
     return Structure(width, names[chosen], chosen, data_line)
@@ -247,6 +283,8 @@ def _as_header(line: Line, width: int, below: Sequence[Line]) -> list[str] | Non
         labels = [row[0].strip() for row in rows]
         if not any(row[-1].strip() for row in rows):
             cells.append("")
+        elif width > 2 and all(_DATE_AND_TIME.match(" ".join(row[:2])) for row in rows):
+            cells.insert(0, "")  # one name for both
         elif (
             width > 2 and len(set(labels)) == len(labels) and not any(re.fullmatch(r"-?\d*[.,]\d+", n) for n in labels)
         ):

@@ -65,6 +65,9 @@ def tidy(plain: bytes, layout: Layout) -> Tidied:
         elif len(fields) < named or b"".join(fields[named:]).strip():
             shown = quote(decoded(line).replace(FIELD.decode(), layout.delimiter))
             tidied.bad[row] = f"{plural(len(fields), 'field')} where the table has {named}: {shown}"
+            tidied.bad[row] += (
+                ". For a decimal comma, pass --decimal ," if (named, layout.delimiter) == (1, ",") else ""
+            )
         fields = fields[:named]
         lines[index] = FIELD.join(fields + [b""] * (width - len(fields))).replace(UNCLOSED, b'"')
     if dropped:
