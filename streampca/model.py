@@ -10,7 +10,7 @@ import numpy as np
 from . import store, tables
 from .columns import component_names, find_columns
 from .core.comoments import Floats, ratio
-from .core.limits import Limits, check_confidence, spe_limit, t2_limit
+from .core.limits import Limits, check_confidence, rounding_spe, spe_limit, t2_limit
 from .core.projection import Projector
 from .core.quantiles import Quantiles
 from .core.rows import Rows
@@ -258,7 +258,7 @@ class Model:
         left_out = np.append(left_out, -self._solution.most_negative)  # set to 0, though the rows do vary there
         return Limits(
             t2_limit(int(np.count_nonzero(kept)), self._solution.sample_size, confidence),
-            spe_limit(left_out, self.total_variance, confidence),
+            spe_limit(left_out, rounding_spe(self._solution.variances, self.W[:, kept > 0]), confidence),
         )
 
     def _empirical_limits(self, confidence: float, reference: Any) -> Limits:

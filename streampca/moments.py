@@ -75,13 +75,15 @@ class Accumulator(ABC):
         if self._features is not None:
             plan = plan_for(self._features, data, choice, lenient=True)
             if self._accounted is not None:
-                choice.check_none_unused(plan.source, plan.request)
-                schema = plan.source.schema
-                flags = (name for name, kind in schema.others.items() if kind is Kind.BOOLEAN)
-                self._accounted = frozenset((*self._features.names, *schema.numeric, *flags))
-            return plan
-        plan = plan_fit(Input.of(data, self._na), choice, use_empty=True)
-        check_covariance_fits(plan.features)
+                choice.check_none_unused(plan.source, plan.request, self._accounted)
+        else:
+            plan = plan_fit(Input.of(data, self._na), choice, use_empty=True)
+            check_covariance_fits(plan.features)
+        if self._accounted is not None:
+            schema = plan.source.schema
+            flags = (name for name, kind in schema.others.items() if kind is Kind.BOOLEAN)
+            earlier = self._accounted if self._features else ()
+            self._accounted = frozenset((*earlier, *plan.features.names, *schema.numeric, *flags))
         return plan
 
 

@@ -153,7 +153,10 @@ def test_integer_labels_match_by_label_and_arrays_by_position():
 
 def test_the_order_of_a_column_list_cannot_scramble_an_array():
     rows = table(50, 3, offset=np.array([1, 20, 300]))
-    assert_close(streampca.fit(rows, columns="x2,x1,x0").transform(rows), streampca.fit(rows).transform(rows))
+    model = streampca.fit(rows, columns="x2,x0")
+    assert_close(model.transform(rows), model.transform(rows[:, [2, 0]]))
+    with pytest.raises(StreamPCAError, match="reordered"):
+        streampca.fit(rows, columns="x2,x1,x0")
 
 
 def test_a_model_without_names_does_not_guess_at_a_records_keys():
@@ -174,7 +177,7 @@ def test_frames_out_keep_the_index_and_every_digit_of_an_id(model_a):
     ids = pd.array([None, 2**60 + 1, 2**60 + 2, 5], dtype="Int64")
     frame = pd.DataFrame({"x": [10, 10, 99, 10], "y": 20, "id": ids}, index=[40, 30, 20, 10])
     (scores,) = streampca.project(model_a, frame)
-    assert scores["id"].to_dict() == {40: None, 30: 2**60 + 1, 20: 2**60 + 2, 10: 5}
+    assert scores["id"].equals(frame["id"])
     assert streampca.outliers(model_a, frame, top=1)["row"].to_dict() == {20: 3}
 
 
@@ -183,3 +186,9 @@ def test_booleans_are_left_out_with_a_hint(caplog):
     assert_is_a(streampca.fit(frame))
     assert "'flag' holds true and false" in caplog.text
     assert streampca.fit(frame, columns="x,flag").mean.tolist() == [10, 0.75]
+
+
+def test_a_huge_column_does_not_hide_a_broken_relation():
+    huge, small = (table(200, 2) * [1e6, 0.01]).T
+    model = streampca.fit(rows := np.column_stack([huge, small, small]), 2)
+    assert model.diagnostics(rows).spe.max() < model.limits().spe < model.diagnostics([[0, 0.06, 0.04]]).spe[0]

@@ -30,13 +30,18 @@ def t2_limit(count: int, sample_size: float, confidence: float) -> float:
     return float(count * (n - 1) * (n + 1) / (n * (n - count)) * fdtri(count, n - count, confidence))
 
 
-def spe_limit(left_out: Floats, total_variance: float, confidence: float) -> float:
+def rounding_spe(variances: Floats, vectors: Floats) -> float:
+    """The limit where `vectors` span all the data: what rounding leaves, and what passed for no variance."""
+    outside = np.maximum(1 - np.square(vectors).sum(axis=1), 0)
+    return float(variances @ (1e-20 + 1e-12 * outside))
+
+
+def spe_limit(left_out: Floats, floor: float, confidence: float) -> float:
     """Jackson and Mudholkar (1979), from the eigenvalues of the components that were not kept."""
     from scipy.special import chdtri, ndtri
 
     if not left_out.any():
-        # The data has no more directions, so anything above what counts as rank is a departure from it.
-        return 1e-12 * total_variance
+        return floor
     unit = left_out.max()  # cubes of raw eigenvalues can overflow
     first, second, third = (float(((left_out / unit) ** power).sum()) for power in (1, 2, 3))
     exponent = 1 - 2 * first * third / (3 * second**2)

@@ -1,7 +1,7 @@
 """Which columns are the features: choosing them for a fit, and finding them again in new data."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,8 +86,8 @@ class Choice:
             chosen = dict.fromkeys(schema.names, False)
         else:
             chosen = choose_columns(self.columns, schema.names, schema.groups)
-            if not schema.named:  # later rows will be matched by position, so the order must be the table's
-                chosen = {name: chosen[name] for name in schema.names if name in chosen}
+            if not schema.named and len(chosen) == len(schema.names) and tuple(chosen) != schema.names:
+                raise UsageError("columns without names cannot all be reordered: later rows could be in either order")
         usable = {None, Kind.EMPTY if use_empty else None}
         if not schema.numeric:  # every value is a string, as from csv.DictReader
             usable.add(Kind.NUMERALS)
@@ -112,12 +112,12 @@ class Choice:
         features = Features(names, schema.named, len(schema.names), self.missing, na)
         return features, Request((*names, *weights), watched=watched, known=known)
 
-    def check_none_unused(self, source: Source, request: Request) -> None:
+    def check_none_unused(self, source: Source, request: Request, known: Set[str]) -> None:
         """For a later batch: its numbers must not be passed over because the first batch lacked them."""
         schema = source.schema
         if self.columns is None and len(schema.numeric) > 0 and schema.numeric != request.numbers:
             excluded = () if self.exclude is None else choose_columns(self.exclude, schema.names, schema.groups, False)
-            accounted = {*request.numbers, *excluded}
+            accounted = {*request.numbers, *excluded, *known}
             if unused := [name for name in schema.numeric if name not in accounted]:
                 raise StreamPCAError(
                     f"{source.label} has numbers in {listing(unused)}, where the first update had none. "

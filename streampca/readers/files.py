@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 from urllib.parse import unquote
 
-from ..errors import StreamPCAError, UsageError, printable
+from ..errors import StreamPCAError, UsageError, log, printable
 
 STDIN = "-"
 _URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+]+://")
@@ -142,8 +142,11 @@ def _natural(path: str) -> list[Any]:
 
 def is_data(relative_path: str) -> bool:
     *folders, name = re.split(r"[/\\]", relative_path)
-    name = name.lstrip("_") if re.search(r"\.(csv|tsv|txt|dat|jsonl|parquet|npy)\b", name, re.I) else name
-    return not any(map(_MARKER.fullmatch, (*folders, name)))
+    if any(map(_MARKER.fullmatch, folders)):
+        return False
+    if re.fullmatch(r"_.*\.(csv|tsv|txt|dat|jsonl|parquet|npy)", name, re.I):
+        log.warning(f"skipped {printable(name)}, since it starts with _. To read it, name it.")
+    return not _MARKER.fullmatch(name)
 
 
 def _local_paths(name: str) -> list[str]:

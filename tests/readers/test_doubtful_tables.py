@@ -2,6 +2,8 @@
 
 import gzip
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import streampca
@@ -21,6 +23,7 @@ HEADER, ROWS = "site,x,y\n", "N,12,20\nS,8,20\nE,10,21\nW,10,19\n"
         HEADER + ROWS + "Total,40,80\n\nSource: a survey\n* 2024, provisional\n",
         HEADER + ROWS + "Total,40,80\nMean,10,20\n",
         HEADER + ROWS + "Total général,40,80\n",
+        HEADER + ROWS + "Total,40,80,\n",
         HEADER + ROWS + "All,40,80\n",
         HEADER + ROWS + ",40,80\n",
         HEADER + "Whole country,40,80\n" + ROWS,
@@ -56,7 +59,7 @@ def test_a_first_label_may_start_like_a_comment(header, write):
     assert_is_a(streampca.fit(write(header + "#1 " + ROWS)))
 
 
-@pytest.mark.parametrize("word", ["ND", "ERR", "-"])
+@pytest.mark.parametrize("word", ["ND", "ERR"])
 def test_a_first_row_without_readings_is_no_units_row(word, write):
     path = write(f"{HEADER}A,{word},{word}\n{ROWS}")
     with pytest.raises(StreamPCAError, match="line 2"):
@@ -64,8 +67,9 @@ def test_a_first_row_without_readings_is_no_units_row(word, write):
     assert streampca.fit(path, na=word).n_rows_dropped == 1
 
 
-def test_a_row_of_nothing_but_dashes_is_units(write):
-    assert_is_a(streampca.fit(write(f"{HEADER}-,-,-\n{ROWS}")))
+def test_a_row_of_dashes_is_units_and_a_projection_says_so(write, model_a, caplog):
+    assert sum(map(len, streampca.project(model_a, write(f"{HEADER}code,-,-\n{ROWS}")))) == 4
+    assert "skipped: line 2" in caplog.text
 
 
 def test_a_sensor_that_starts_late_is_not_lost(write):
@@ -103,7 +107,12 @@ def test_unquoted_thousands_do_not_make_a_column(write):
     ("text", "columns", "n_rows"),
     [
         ("time a b\n2020-01-01 00:00:01 1 20\n2020-01-01 00:00:02 2 50\n", ["a", "b"], 2),
-        ("0,1,2\n3,0,1\n0,1,2\n2,2,0\n1,3,3\n", ["0", "1", "2"], 4),
+        ("0,1,2,3\n3,0,1,1\n0,1,2,3\n2,-2,0,1\n1,3,3,0\n", ["0", "1", "2", "3"], 4),
+        ("0,1,2\n1,0,1\n0,1,2\n2,2,0\n", ["x0", "x1", "x2"], 4),
+        ("time,error\n10:00,1.5\n10:01,2.5\n", ["error"], 2),
+        ("#version,2\ntime,v\n10:00,1.5\n10:01,2.5\n", ["v"], 2),
+        ("Run 4, Lab B\n1.5,2.5,0.5\n2.5,0.5,1.5\n", ["x0", "x1", "x2"], 2),
+        ("a\tb\n0.123\t23.130\n0.5\t100\n", ["a", "b"], 2),
         ("land,2019,2020,2021\nA,1850,2200,1990\nB,2400,1700,2100\n", ["2019", "2020", "2021"], 2),
         ("who,1,2,3\n0,4,2,5\n1,1,3,3\n2,5,5,1\n", ["who", "1", "2", "3"], 3),
         ("Model,X1\nRate,1000\ntime,volt\n0,1.5\n1,2.5\n2,2.1\n", ["time", "volt"], 3),
@@ -115,7 +124,7 @@ def test_headers_that_are_easily_missed(text, columns, n_rows, write):
 
 
 def test_a_folder_with_empty_parts_and_the_commands_own_outputs(write, tmp_path):
-    write("x,y\n", "d/0.csv"), write("x,y\nNA,NA\n", "d/1.csv"), write(A_CSV, "d/_2.csv")
+    write("x,y\n", "d/0.csv"), write("x,y\nNA,NA\n", "d/1.csv"), write(A_CSV, "d/2.csv")
     run("fit", "d", "-o", "d/m.npz", "--scores", "d/s.csv", "--report", "d/r.html", cwd=tmp_path)
     (tmp_path / "d/s.csv").unlink()
     assert_is_a(model := streampca.fit(tmp_path / "d"))
@@ -145,3 +154,15 @@ def test_a_row_that_only_resembles_a_total_stays(rows, write):
 def test_each_file_may_have_a_sum_row(write):
     files = [write(HEADER + ROWS * n + f"All,{40 * n},{80 * n}\n", f"{n}.csv") for n in (2, 3)]
     assert streampca.fit(files).n_rows == 20
+
+
+def test_a_totals_row_under_very_long_rows(write):
+    frame = pd.DataFrame(np.random.default_rng(0).uniform(1, 2, (40, 1500))).add_prefix("c")
+    frame.loc["Total"] = frame.sum()
+    assert streampca.fit(write(frame.to_csv()), 1).n_rows == 40
+
+
+def test_a_file_that_is_skipped_for_its_name_is_named(write, caplog):
+    write(A_CSV, "d/_copy.csv")
+    assert_is_a(streampca.fit(write(A_CSV, "d/a.csv").parent))
+    assert "skipped _copy.csv" in caplog.text

@@ -39,9 +39,7 @@ class ColumnSample:
             return Kind.NUMBER if self.numbers else Kind.EMPTY
         if mostly_numbers(self.numbers, self.words):
             return Kind.NUMBER
-        if all(map(PLACEHOLDER.fullmatch, set(self.words))):
-            return Kind.NUMBER if self.numbers else Kind.PLACEHOLDERS
-        return Kind.TEXT
+        return Kind.PLACEHOLDERS if not self.numbers and all(map(PLACEHOLDER.fullmatch, set(self.words))) else Kind.TEXT
 
     @property
     def is_percent(self) -> bool:
@@ -74,7 +72,7 @@ class ColumnSample:
 
     def grouped_by(self, mark: str) -> str | None:
         """A cell such as 1.200 beside 800. No writer of decimals pads the one and not the other."""
-        if mark not in self.text or not re.search(r"^-?[1-9][0-9]{1,2}$", self.text, re.M):
+        if mark not in self.text or not re.search(r"^(?!999$)[1-9][0-9]{1,2}$", self.text, re.M):
             return None
         marked = [cell for cell in self.numbers if mark in cell]
         is_unsure = all(re.fullmatch(AMBIGUOUS, cell) for cell in marked)
@@ -113,7 +111,7 @@ def settle_style(columns: Mapping[str, ColumnSample], delimiter: str, options: R
         marked = [column for column in columns.values() if "." in column.text or "," in column.text][:300]
         points, commas = (sum(column.proves(mark) for column in marked) for mark in ".,")
         decimal = "," if commas > points else "." if points else None
-        for name, column in columns.items() if decimal and delimiter != "," else ():
+        for name, column in columns.items() if decimal and delimiter == ";" else ():
             if cell := column.grouped_by(decimal or ""):
                 raise _ambiguous(label, name, cell)
     if decimal:

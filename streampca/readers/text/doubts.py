@@ -4,31 +4,27 @@ import re
 from collections.abc import Sequence
 
 from ...errors import StreamPCAError, plural, quote
+from ..base import Schema
 from ..numbers import number_like
-from ..options import WHITESPACE
 from .quotes import BREAK, FIELD
 from .structure import Line, Structure
-from .totals import TOTAL
+from .totals import TOTAL, Totals
 
 
 def check_no_short_header(lines: Sequence[Line], found: Structure, delimiter: str, label: str) -> None:
     """A table with no header, under a line of one field fewer: its numbers may have been cut at their commas."""
-    if not 0 < found.data_line < len(lines) or delimiter == WHITESPACE:
+    if not 0 < found.data_line < len(lines) or delimiter != ",":
         return
-    above, rows = lines[found.data_line - 1], lines[found.data_line :][:50]
+    above, rows = lines[found.data_line - 1], [row for row in lines[found.data_line :][:50] if not row.is_blank]
     names = [cell.strip() for cell in above.cells]
     if len(names) != found.width - 1 or above.is_comment or not all(names) or any(map(number_like().fullmatch, names)):
         return
-    could_be_decimals = delimiter == "," and all(re.fullmatch(rb"(-?\d+(\x1f\d+)?)?", row.plain) for row in rows)
-    if len(names) > 1 or could_be_decimals:
-        cure = (
-            "If the commas are decimal marks, pass --decimal ,"
-            if could_be_decimals
-            else "If a value holds a separator, quote it"
-        )
+    cut_number = re.compile(rb"(?:^|\x1f)-?\d+\x1f\d%b(?:\x1f|$|\.)" % (b"+" if len(names) == 1 else b"{3}"))
+    if all(cut_number.search(row.plain) for row in rows):
+        cure = "pass --decimal , for decimal commas" if len(names) == 1 else "quote numbers that hold commas"
         raise StreamPCAError(
             f"{label}, line {above.number + 1}: {plural(len(names), 'name')} above rows of {found.width} fields. "
-            f"{cure}; if the line is a title, pass --skip-rows {above.number + 1}"
+            f"If the line is a title, pass --skip-rows {above.number + 1}. If not, {cure}."
         )
 
 
@@ -42,18 +38,27 @@ def _holds_rows(line: Line, numeric: Sequence[int], delimiter: str) -> bool:
     )
 
 
-def row_hints(rows: Sequence[Line], names: Sequence[str], numeric: Sequence[int], delimiter: str) -> dict[str, str]:
+def row_hints(rows: Sequence[Line], schema: Schema, totals: Totals) -> dict[str, str]:
     """By the column concerned."""
-    hints = {}
-    texts = [column for column in range(min(len(names), 8)) if column not in numeric]
-    for line in reversed(rows) if numeric else ():
-        if BREAK in line.plain and _holds_rows(line, numeric, delimiter):
+    names, hints = schema.names, dict[str, str]()
+    if not rows or not totals.sums:
+        return hints
+    if not schema.named and rows[0].cells == ["0", "1", "2"]:
+        hints[names[0]] = "starts a first row of 0, 1, 2, which was used. If those are names, pass --header"
+    labels = [column for column, name in enumerate(names[:8]) if name in schema.others]
+    for index, line in enumerate(rows):
+        place = f"line {line.number + 1}"
+        if BREAK in line.plain and _holds_rows(line, list(totals.sums), totals.delimiter):
             column = min(line.plain.count(FIELD, 0, line.plain.index(BREAK)), len(names) - 1)
-            hints[names[column]] = (
-                f"has quoted lines from line {line.number + 1} that look like rows. If they are, pass --no-quotes"
+            hints.setdefault(
+                names[column], f"has quoted lines from {place} that look like rows. If they are, pass --no-quotes"
             )
-        for column in (column for column in texts if TOTAL.fullmatch(line.cells[column].strip())):
-            hints[names[column]] = (
-                f"has {quote(line.cells[column])} on line {line.number + 1}. If that row is a sum, delete it"
-            )
+        for column in labels:
+            neighbours = rows[index - 2 : index] or rows[index + 1 : index + 3]
+            if (
+                names[column] not in hints
+                and TOTAL.fullmatch(line.cells[column].strip())
+                and totals.outweighs(line, neighbours)
+            ):
+                hints[names[column]] = f"has {quote(line.cells[column])} on {place}. If that row is a sum, delete it"
     return hints

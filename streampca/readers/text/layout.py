@@ -140,7 +140,8 @@ def settle_layout(sample: Sample, options: ReadOptions, label: str, expected: Se
     numeric = {index: column for index, column in enumerate(columns) if names[index] not in schema.others}
     style = settle_style({names[i]: column for i, column in numeric.items()}, delimiter, options, label)
 
-    totals = Totals(sample.encoding, delimiter, style, tuple(islice(numeric, CHECKED_COLUMNS)))
+    sums = {index: sum(column.values(style)) for index, column in islice(numeric.items(), CHECKED_COLUMNS)}
+    totals = Totals(sample.encoding, delimiter, style, sums)
     footer = totals.start(raw[len(prefix) :]) if sample.is_all else None
     # Without a column for its label, a row that happens to be a sum is just a row.
     can_sum = sample.is_all and len(lines) < 2 * SAMPLE_ROWS and bool(schema.others) and not footer
@@ -155,9 +156,7 @@ def settle_layout(sample: Sample, options: ReadOptions, label: str, expected: Se
 
     end = count_lines(raw[: len(prefix) + footer]) if footer else math.inf
     hints = {names[i]: hint for i, column in islice(numeric.items(), 2000) if (hint := column.hint(style))}
-    hints |= row_hints(
-        [line for line in body if line is not total and line.number < end], names, totals.numeric, delimiter
-    )
+    hints |= row_hints([line for line in body if line is not total and line.number < end], schema, totals)
     starts = [cell[0] for line in body[:20] for cell in line.cells[1:9] if cell]  # a quoted cell has lost its space
     padded_quotes = options.quotes and f'{delimiter} "'.encode() in text
     seen = sorted({spelling for column in numeric.values() for spelling in column.missing_spellings})
@@ -193,9 +192,7 @@ def settle_layout(sample: Sample, options: ReadOptions, label: str, expected: Se
 
 def _could_be_a_row(header: Line, below: Sequence[Line]) -> bool:
     """Names such as 0, 1, 2 above small whole numbers. The same line further down is then data."""
-    if not all(cell.isdigit() for cell in header.cells):
-        return False
-    cells = [cell for line in below[:50] if line.core != header.core for cell in line.cells[:50]]
-    return all(cell.isdigit() or not cell for cell in cells) and max(map(len, cells), default=0) >= max(
-        map(len, header.cells)
-    )
+    names = [cell.strip() for cell in header.cells]
+    cells = [cell.strip(" -") for line in below[:50] if line.core != header.core for cell in line.cells[:50]]
+    are_whole = all(map(str.isdigit, names)) and not any("." in cell or "," in cell for cell in cells)
+    return are_whole and max(map(len, cells), default=0) >= max(map(len, names))

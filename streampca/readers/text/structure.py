@@ -154,7 +154,7 @@ def _numbers_are_names(line: Line, body: Sequence[Line], numeric: Sequence[int])
     whole_names = all(re.fullmatch(r"\s*[0-9]+\s*", line.cells[column]) for column in columns)
     fractions = sum(not value.is_integer() for value in cells) > 0.8 * len(cells)
     counts_columns = names == list(range(len(names)))
-    if whole_names and counts_columns and len(names) >= 3:  # as pandas saves a frame with no names
+    if whole_names and counts_columns and len(names) == len(line.cells) >= 4:  # as pandas saves a frame with no names
         return True
     return len(names) >= 8 or (whole_names and fractions and (counts_columns or (len(names) >= 4 and len(rows) >= 5)))
 
@@ -185,18 +185,13 @@ def find_structure(
 
     def is_data(line: Line) -> bool:
         """Even if it starts like a comment, as the label "#1" does."""
-        return (
-            len(line.cells) == width
-            and not line.plain.startswith((b"# ", b"##"))
-            and bool(numbers(line.cells))
-            and not words(line.cells)
-        )
+        is_comment = line.is_comment and not line.plain[1:2].isdigit()
+        return len(line.cells) == width and not is_comment and bool(numbers(line.cells)) and not words(line.cells)
 
     def says_no_reading(cells: Sequence[str]) -> bool:
-        if not "".join(cells).strip(" -"):  # dashes with no label are units
-            return False
-        present = [cells[column].strip() for column in numeric]
-        return bool(words(cells)) and all(cell.lower() in missing or PLACEHOLDER.fullmatch(cell) for cell in present)
+        """The same word, such as ERR, for every number. Dashes are left to be units."""
+        present = {cells[column].strip() for column in numeric}
+        return len(numeric) > 1 == len(present) and bool(PLACEHOLDER.fullmatch(present.pop().strip("-")))
 
     first_data = next((index for index in filled if is_data(lines[index])), None)
     above = [index for index in filled if first_data is None or index <= first_data]

@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..numbers import NumberStyle
 from .cells import ColumnSample
-from .chunks import LINE_END
+from .chunks import LINE_END, TAIL_BYTES
 from .sample import to_utf8
 from .structure import Line, split_lines
 
@@ -35,7 +35,7 @@ class Totals:
     encoding: str
     delimiter: str
     style: NumberStyle
-    numeric: Sequence[int]  # the first few numeric columns
+    sums: Mapping[int, float]  # of the first few numeric columns, over the sample
 
     def _values(self, lines: Sequence[Line], column: int) -> list[float]:
         cells = [line.cells[column] for line in lines if column < len(line.cells)]
@@ -43,19 +43,22 @@ class Totals:
 
     def exact_sum(self, rows: Sequence[Line]) -> Line | None:
         """Of a whole table, the first or last row if it is the sum of the others, whatever its label."""
-        if len(rows) < 5 or len(self.numeric) < 2:
+        if len(rows) < 5 or len(self.sums) < 2:
             return None
         for row in (rows[-1], rows[0]):
-            pairs = ((self._values([row], column), self._values(rows, column)) for column in self.numeric)
+            pairs = ((self._values([row], column), self._values(rows, column)) for column in self.sums)
             if all(own and _is_sum(own[0], every) for own, every in pairs):
                 return row
         return None
 
-    def _outweighs(self, line: Line, above: Sequence[Line]) -> bool:
+    def outweighs(self, line: Line, above: Sequence[Line], and_sample: bool = False) -> bool:
         """A label alone is not enough: a row may be about a firm called Total."""
-        pairs = ((self._values([line], column), self._values(above, column)) for column in self.numeric)
-        checks = [abs(own[0]) >= 0.99 * abs(sum(others)) for own, others in pairs if own]
-        return 2 * sum(checks) > len(checks)
+        checks = [
+            abs(own[0]) >= 0.99 * max(abs(sum(self._values(above, column))), abs(in_sample) if and_sample else 0)
+            for column, in_sample in self.sums.items()
+            if (own := self._values([line], column))
+        ]
+        return (and_sample or len(above) > 1) and 2 * sum(checks) > len(checks)
 
     def _lines(self, raw: bytes) -> list[Line]:
         return split_lines(to_utf8(raw, self.encoding), self.delimiter)
@@ -72,21 +75,18 @@ class Totals:
                 return None
             line = (self._lines(raw) or [Line(0, b"", [])])[0]
             if is_labelled(line):
-                above = [
-                    row
-                    for row in self._lines(tail[:start])
-                    if len(row.cells) >= len(line.cells) and not is_labelled(row)
-                ]
-                return start if len(above) > 1 and self._outweighs(line, above) else None
-            if not is_labelled(line, _STATISTIC) and any(self._values([line], column) for column in self.numeric):
+                above = [row for row in self._lines(tail[:start]) if not is_labelled(row)]
+                is_wide = len(tail) >= TAIL_BYTES and len(above) < 30  # so the tail says little
+                is_quoted = tail.count(b'"', start) % 2 == 1 and raw.count(b'"') % 2 == 0
+                return start if not is_quoted and self.outweighs(line, above, is_wide) else None
+            if not is_labelled(line, _STATISTIC) and any(self._values([line], column) for column in self.sums):
                 return None
         return None
 
     def _is_plain_row(self, raw: bytes) -> bool:
         """The quick verdict on most files, which counts when there are thousands."""
-        return not raw.translate(None, b"0123456789.+-eE" + self.delimiter.encode()) and bool(
-            raw.strip(self.delimiter.encode())
-        )
+        delimiter = self.delimiter.encode()
+        return bool(raw.strip(delimiter)) and not raw.translate(None, b"0123456789.+-eE" + delimiter)
 
     def table_length(self, tail: bytes) -> int:
         """The length of the table's tail without blank lines, a closing code fence or a totals row."""
