@@ -46,9 +46,8 @@ class Decay(Forgetting[Partial]):
     @property
     def moments(self) -> Moments:
         total, features = self._current, self._features
-        all_weight = -math.expm1(-math.log(2) * total.tally.n_read / self.half_life) / -math.expm1(
-            -math.log(2) / self.half_life
-        )
+        rate = -math.log(2) / self.half_life
+        all_weight = math.expm1(rate * total.tally.n_read) / math.expm1(rate)  # if no row had been dropped
         if features and features.missing is None and 2 * total.comoments.totals[0] >= all_weight:
             features = replace(features, missing="drop")  # rows that were lost long ago are forgotten too
         return Moments._of(features, total)

@@ -44,10 +44,12 @@ def output_names(carried: Sequence[str], computed: Sequence[str]) -> tuple[str, 
 
 def as_frame(batch: Any, rows: Any, plan: Plan, start: int = 0) -> Any:
     """With the labels that a source frame gives these rows, or else numbered from `start`."""
+    import pyarrow as pa
+
     frame = batch.to_pandas(integer_object_nulls=True)  # as floats, long ids would lose digits
     for name, cells in zip(batch.schema.names, batch.columns, strict=True):
-        if cells.null_count and "int" in str(cells.type)[:4]:
-            frame[name] = frame[name].astype("UInt64" if str(cells.type)[0] == "u" else "Int64")
+        if cells.null_count and pa.types.is_integer(cells.type):
+            frame[name] = frame[name].astype("UInt64" if pa.types.is_unsigned_integer(cells.type) else "Int64")
     frame.index = frame.index + start if plan.source.row_labels is None else plan.source.row_labels[rows]
     return frame
 

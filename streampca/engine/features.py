@@ -95,7 +95,7 @@ class Choice:
             n for n, outright in chosen.items() if n not in left_out and (outright or schema.others.get(n) in usable)
         )
         if not names:
-            if all(kind is Kind.EMPTY for kind in schema.others.values()) and not schema.numeric:
+            if not schema.has_values:
                 raise StreamPCAError(f"too few rows: {source.label} has no rows with values")
             advice = {
                 "csv": " If it was misread, pass --delimiter, --decimal or --skip-rows.",
@@ -115,7 +115,7 @@ class Choice:
     def check_none_unused(self, source: Source, request: Request, known: Set[str]) -> None:
         """For a later batch: its numbers must not be passed over because the first batch lacked them."""
         schema = source.schema
-        if self.columns is None and len(schema.numeric) > 0 and schema.numeric != request.numbers:
+        if self.columns is None and schema.numeric != request.numbers:
             excluded = () if self.exclude is None else choose_columns(self.exclude, schema.names, schema.groups, False)
             accounted = {*request.numbers, *excluded, *known}
             if unused := [name for name in schema.numeric if name not in accounted]:

@@ -48,6 +48,10 @@ class Schema:
     def numeric(self) -> tuple[str, ...]:
         return tuple(name for name in self.names if name not in self.others) if self.others else self.names
 
+    @property
+    def has_values(self) -> bool:
+        return any(self.others.get(name) is not Kind.EMPTY for name in self.names)
+
 
 @dataclass(frozen=True)
 class Request:

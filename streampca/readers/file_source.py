@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..errors import StreamPCAError, plural
-from .base import Block, Kind, Request, Source, Split
+from .base import Block, Request, Source, Split
 from .files import STDIN, DataFile
 from .formats import open_table
 from .table import Context, Table
@@ -49,12 +49,10 @@ class FileSource(Source):
             raise StreamPCAError(f"{files[0].label} is empty")
         # A part may also hold just a header. The first with values settles the columns.
         for file in self.files:
-            self._leader = file
-            self.format, first = open_table(self._leader, context)
-            if self._leader.size is None or any(
-                first.schema.others.get(n) is not Kind.EMPTY for n in first.schema.names
-            ):
+            self.format, first = open_table(file, context)
+            if file.size is None or first.schema.has_values:
                 break
+        self._leader = file
         self._first: Table | None = first
         self._context = context
         self._later = replace(context, template=first.template, expected=context.expected or first.schema.numeric)

@@ -70,8 +70,10 @@ class DelimitedTable(Table):
 
     def _tail(self, sample: Sample, start: int) -> bytes:
         """Empty for a stream whose end has not come."""
-        if sample.is_all or self.content.stream is not None:
-            return sample.raw[start:][-TAIL_BYTES:] if sample.is_all else b""
+        if sample.is_all:
+            return sample.raw[start:][-TAIL_BYTES:]
+        if self.content.stream is not None:
+            return b""
         return self.content.file.read(max(0, (self.content.file.size or 0) - TAIL_BYTES), TAIL_BYTES)
 
     def _layout(self, sample: Sample) -> Layout:

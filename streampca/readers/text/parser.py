@@ -44,9 +44,9 @@ class ChunkParser:
         delimiter = layout.delimiter.encode()
         direct = bool(data) and not any(line in data for line in layout.lookalikes)
         direct = direct and layout.width < WIDE
-        quoted = layout.quotes and b'"' in data
         if direct and self._bulk and (block := self._in_bulk(self._bulk, data)) is not None:
             return block
+        quoted = layout.quotes and b'"' in data
         if direct and not layout.needs_plain:
             block = self._by_column(data, delimiter)
             if block is not None and (not quoted or _one_row_a_line(block, data, delimiter)):

@@ -10,6 +10,7 @@ MAX_QUOTED_BYTES = 1 << 20  # of a field that holds line breaks
 
 # In plain text a row is one line, and FIELD parts its fields. The other marks never occur in UTF-8.
 FIELD = b"\x1f"
+PADDING = b" \t" + FIELD  # lines are compared without it
 UNCLOSED = b"\xfb"
 BREAK = b"\xfc"
 _RETURN, _LITERAL_FIELD, _JOINT, _QUOTE, _DELIMITER, _TAB, _EMPTY = (

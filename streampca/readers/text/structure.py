@@ -9,7 +9,7 @@ from itertools import pairwise
 from ...columns import loose
 from ..numbers import PLACEHOLDER, mostly_numbers, number_like
 from ..options import WHITESPACE
-from .quotes import BREAK, FIELD, RESTORE, UNCLOSED, to_plain
+from .quotes import BREAK, FIELD, PADDING, RESTORE, UNCLOSED, to_plain
 
 DELIMITERS = (",", ";", "\t", "|", WHITESPACE)
 PROBE_COLUMNS = 200  # enough to recognize a row by, however wide it is
@@ -27,7 +27,7 @@ class Line:
 
     @property
     def core(self) -> bytes:
-        return self.plain.strip(b" \t" + FIELD)
+        return self.plain.strip(PADDING)
 
     @property
     def is_blank(self) -> bool:

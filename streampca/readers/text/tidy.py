@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ...errors import plural, quote
 from .layout import Layout
-from .quotes import BREAK, FIELD, MAX_QUOTED_BYTES, UNCLOSED
+from .quotes import BREAK, FIELD, MAX_QUOTED_BYTES, PADDING, UNCLOSED
 from .structure import decoded
 
 _BOM = "\ufeff".encode()
@@ -32,7 +32,7 @@ def tidy(plain: bytes, layout: Layout) -> Tidied:
     """A bad row stays, cut or padded, so that its id still reaches a projection."""
     lines = plain.splitlines()
     width, named = layout.width, len(layout.schema.names)
-    cores = [line.strip(b" \t" + FIELD) for line in lines]
+    cores = [line.strip(PADDING) for line in lines]
     skipped = layout.skipped | {_BOM + line for line in layout.skipped}
     odd = [
         index
@@ -48,7 +48,7 @@ def tidy(plain: bytes, layout: Layout) -> Tidied:
     dropped = []
     for index in odd:
         line = lines[index].removeprefix(_BOM)
-        core, fields = line.strip(b" \t" + FIELD), line.split(FIELD)
+        core, fields = line.strip(PADDING), line.split(FIELD)
         is_comment = line.startswith((b"# ", b"##", b"#" + FIELD)) or layout.has_comments
         is_repeat = core in skipped or core.replace(b'"', b"") in skipped
         if not core or is_repeat or (line.startswith(b"#") and is_comment and len(fields) != width):
@@ -65,9 +65,8 @@ def tidy(plain: bytes, layout: Layout) -> Tidied:
         elif len(fields) < named or b"".join(fields[named:]).strip():
             shown = quote(decoded(line).replace(FIELD.decode(), layout.delimiter))
             tidied.bad[row] = f"{plural(len(fields), 'field')} where the table has {named}: {shown}"
-            tidied.bad[row] += (
-                ". For a decimal comma, pass --decimal ," if (named, layout.delimiter) == (1, ",") else ""
-            )
+            if named == 1 and layout.delimiter == ",":
+                tidied.bad[row] += ". For a decimal comma, pass --decimal ,"
         fields = fields[:named]
         lines[index] = FIELD.join(fields + [b""] * (width - len(fields))).replace(UNCLOSED, b'"')
     if dropped:
