@@ -1,4 +1,4 @@
-"""Rows ready for arithmetic, and the cache-sized float64 tiles in which they are visited."""
+"""Rows ready for arithmetic, and the cache-sized tiles in which they are visited."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from .comoments import Floats, Matrix
 
 PIECE_CELLS = 1 << 21
 TILE_CELLS = 1 << 16  # 512 KB, which stays in a core's L2 cache between the subtraction and BLAS
+LONG_RUN = 256
 
 
 class NotFiniteError(Exception):
@@ -62,8 +63,10 @@ def subtract_sparse(values: Matrix, anchor: Floats) -> Matrix:
     return values - csr_array(np.ones((values.shape[0], 1))) @ csr_array(anchor[None, :])
 
 
-def centred_tiles(values: Matrix, anchor: Floats, min_rows: int = 1) -> Iterator[tuple[slice, Floats]]:
-    """`values - anchor` in float64, a few rows at a time. Each tile is overwritten by the next."""
+def centred_tiles(
+    values: Matrix, anchor: Floats, min_rows: int = 1, dtype: Any = np.float64
+) -> Iterator[tuple[slice, Floats]]:
+    """`values - anchor`, a few rows at a time. Each tile is overwritten by the next."""
     n_rows, width = values.shape
     n_tiles = max(1, n_rows // max(min_rows, TILE_CELLS // width, 1))
     height = max(1, -(-n_rows // n_tiles))
@@ -77,16 +80,26 @@ def centred_tiles(values: Matrix, anchor: Floats, min_rows: int = 1) -> Iterator
     elif not moves and values.dtype == np.float64 and values.flags.aligned and 8 in values.strides:
         yield from ((span, values[span]) for span in spans)
     else:
-        scratch = np.empty_like(values[:height], dtype=np.float64)
+        scratch, anchor = np.empty_like(values[:height], dtype=dtype), anchor.astype(dtype, copy=False)
         # Broadcasting over short rows runs NumPy's inner loop a few cells at a time.
         repeat = n_tiles > 1 and width < 128 and scratch.flags.c_contiguous
         anchors = np.tile(anchor, (height, 1)) if repeat else anchor[None, :]
         for span in spans:
             tile = scratch[: span.stop - span.start]
             if values.dtype == np.float64:
-                np.subtract(values[span], anchors[: len(tile)], out=tile)
+                _subtract(values[span], anchors[: len(tile)], tile)
             else:  # quicker than the buffered cast inside a ufunc
                 np.copyto(tile, values[span])
                 if moves:
-                    tile -= anchors[: len(tile)]
+                    _subtract(tile, anchors[: len(tile)], tile)
             yield span, tile
+
+
+def _subtract(values: Floats, anchors: Floats, out: Floats) -> None:
+    if out.flags.c_contiguous or len(out) < LONG_RUN:
+        np.subtract(values, anchors, out=out)
+        return
+    with np.errstate():  # which restores the size
+        # NumPy copies columns that are shorter than its buffer into it, and that doubles the time.
+        np.setbufsize(LONG_RUN)
+        np.subtract(values, anchors, out=out)

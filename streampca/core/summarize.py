@@ -3,6 +3,7 @@
 import numpy as np
 
 from .comoments import EMPTY, SMALLEST, VANISHING, Comoments, Floats, Matrix, diagonal, ratio, strips
+from .integers import small_integer_sums
 from .rows import NotFiniteError, Rows, centred_tiles, dense, is_sparse, subtract_sparse
 
 PROBE_ROWS = 31
@@ -58,10 +59,12 @@ def _sums_about(anchor: Floats, rows: Rows, variances_only: bool) -> tuple[Float
     n_rows, width = values.shape
     if is_sparse(values) and (variances_only or values.nnz < SPARSE_FILL * n_rows * width):
         return _sparse_sums(subtract_sparse(values, anchor), rows.weights, variances_only)
-    sums = np.zeros(width)
-    products = ones = None
     # A wide tile needs many rows to repay the d x d addition that follows it.
     min_rows = 1 if variances_only else min(4 * width, 4096)
+    if rows.weights is None and not variances_only and (exact := small_integer_sums(values, anchor, min_rows)):
+        return exact
+    sums = np.zeros(width)
+    products = ones = None
     for span, tile in centred_tiles(values, anchor, min_rows):
         if rows.weights is None:
             ones = np.ones(len(tile)) if ones is None else ones
