@@ -56,6 +56,15 @@ def fits_in_memory(size: float) -> bool:
 
 
 @cache
+def keep_freed_memory() -> None:
+    """Stop glibc from giving each chunk's buffers back to the system, which must zero them for the next.
+
+    It keeps up to twice the largest block under 32 MiB that it has seen freed: see M_MMAP_THRESHOLD in mallopt(3).
+    """
+    bytes(31 << 20)  # never touched, so it takes no memory
+
+
+@cache
 def _blas() -> Any:
     from threadpoolctl import ThreadpoolController
 

@@ -23,10 +23,12 @@ def write(tmp_path):
     return write_file
 
 
-@pytest.fixture(params=["small file", "large file"])
-def either_parser(request, monkeypatch):
-    if request.param == "large file":
+@pytest.fixture(params=["small file", "large file", "wide file"])
+def each_parser(request, monkeypatch):
+    if request.param != "small file":
         monkeypatch.setattr("streampca.readers.text.delimited.MIN_FILE_BYTES", 0)
+    if request.param == "wide file":
+        monkeypatch.setattr("streampca.readers.text.flat.MIN_WIDTH", 1)
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from streampca import StreamPCAError
 
 from ..support import A_CSV, as_csv, assert_close, assert_is_a, table
 
-pytestmark = pytest.mark.usefixtures("either_parser")
+pytestmark = pytest.mark.usefixtures("each_parser")
 
 
 @pytest.fixture(params=["plain", "gzip"])

@@ -11,7 +11,7 @@ from streampca import StreamPCAError
 
 from ..support import A_CSV, assert_is_a, run
 
-pytestmark = pytest.mark.usefixtures("either_parser")
+pytestmark = pytest.mark.usefixtures("each_parser")
 
 HEADER, ROWS = "site,x,y\n", "N,12,20\nS,8,20\nE,10,21\nW,10,19\n"
 

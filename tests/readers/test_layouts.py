@@ -11,7 +11,7 @@ from streampca import StreamPCAError
 
 from ..support import A_CSV, assert_close, assert_is_a, table
 
-pytestmark = pytest.mark.usefixtures("either_parser")
+pytestmark = pytest.mark.usefixtures("each_parser")
 
 AS_SAVED = {
     "semicolons": "x;y\n12;20\n8;20\n10;21\n10;19\n",

@@ -47,8 +47,9 @@ class Cutter:
         start, window = offset - 1, 1 << 14
         while start - offset < MAX_LINE_BYTES:
             data = read(start, window + 1)
-            if (b"\n" in data or b"\r" in data) and (found := LINE_END.search(data)) and found.start() < window:
-                return start + found.end()
+            ends = [place for place in map(data.find, b"\r\n") if 0 <= place < window]
+            if ends:
+                return start + min(ends) + 1 + data.startswith(b"\r\n", min(ends))
             if len(data) <= window:
                 return start + len(data)
             start, window = start + window, min(window * 4, 4 << 20)
