@@ -40,7 +40,8 @@ class Job:
         self, source: Source, request: Request, rules: Rules, running: Running, result_bytes: float = 0
     ) -> None:
         self.source, self.request, self.rules, self.running = source, request, rules, running
-        self.workers = running.workers or usable_cores()
+        # One more keeps the parser's queue from running dry, which left a tenth of the cores' time idle.
+        self.workers = running.workers or usable_cores() + source.waits_for_parser
         while result_bytes > 1e6 and self.workers > 1 and not fits_in_memory((3 * self.workers + 3) * result_bytes):
             self.workers -= 1
         while self.workers > 4 and not fits_in_memory(self.workers * SPLIT_BYTES):

@@ -158,6 +158,7 @@ class Source(ABC):
     estimated_rows: int | None = None
     repeatable = True  # splits() can be called again
     parsed = False  # reading costs enough that several passes should share one parse
+    waits_for_parser = False  # which has threads of its own
     numbers_rows = True  # blocks know their `first_row`
     row_labels: Any = None  # a pandas index that no carried column holds
     live = False  # splits come as the data arrives

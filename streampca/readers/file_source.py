@@ -57,6 +57,7 @@ class FileSource(Source):
         self._context = context
         self._later = replace(context, template=first.template, expected=context.expected or first.schema.numeric)
         self.schema, self.parsed, self.live = first.schema, first.parsed, first.live
+        self.waits_for_parser = first.waits_for_parser
         self.label = self.files[0].label
         self.repeatable = all(file.size is not None for file in files)
         self.size = sum(file.size or 0 for file in files) if self.repeatable else None

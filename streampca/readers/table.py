@@ -34,6 +34,7 @@ class Table(ABC):
     estimated_rows: int | None = None
     template: Template | None = None
     parsed = True
+    waits_for_parser = False
 
     def __init__(self, content: Content, context: Context) -> None:
         self.content = content

@@ -12,6 +12,7 @@ from ..files import DataFile
 from ..table import Context, Table, Template
 from .bulk import MIN_FILE_BYTES
 from .chunks import TAIL_BYTES, Body, count_lines, default_chunk_bytes
+from .flat import MIN_WIDTH
 from .layout import Layout, settle_layout
 from .parser import ChunkParser
 from .sample import Sample, take_sample
@@ -58,6 +59,17 @@ class DelimitedTable(Table):
         self.schema, self.notes = layout.schema, layout.notes
         if content.file.size is not None:
             self.estimated_rows = int(content.file.size * (4 if content.compression else 1) / layout.row_bytes)
+        # With a stream or with wide rows, our own threads have enough to do.
+        self.waits_for_parser = content.stream is None and layout.width < MIN_WIDTH and self._is_large
+
+    @property
+    def _is_large(self) -> bool:
+        size = self.content.file.size
+        return (
+            not self.live
+            and (size is None or size * (3 if self.content.compression else 1) >= MIN_FILE_BYTES)
+            and not self.content.is_short
+        )
 
     def _settle(self, first: Layout | None) -> Layout:
         sample = take_sample(self.content, self.context.options.encoding, self._can_start if self.live else None)
@@ -97,15 +109,9 @@ class DelimitedTable(Table):
             sample = take_sample(self.content, self._sample.encoding, lambda more: len(more.raw) > header_only)
             later = self._layout(sample)
             layout = later if later.schema.names == layout.schema.names else layout
-        size = self.content.file.size
-        is_large = (
-            not self.live
-            and (size is None or size * (3 if self.content.compression else 1) >= MIN_FILE_BYTES)
-            and not self.content.is_short
-        )
-        parser = ChunkParser(layout, request.positions(layout.schema, self.label), is_large)
+        parser = ChunkParser(layout, request.positions(layout.schema, self.label), self._is_large)
         remote = self.content.file.filesystem is not None
-        roomy = is_large and self.content.stream is None and not request.small_splits
+        roomy = self._is_large and self.content.stream is None and not request.small_splits
         chunk_bytes = self.context.options.chunk_bytes or default_chunk_bytes(
             layout.row_bytes, layout.width, remote, roomy
         )
