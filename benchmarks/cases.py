@@ -93,6 +93,7 @@ CASES = [
         None,
     ),
     _transform(f"CLI transform, Parquet {TALL} to Parquet", f"{TALL}.parquet", "scores.parquet", 1),
+    _transform("CLI transform, CSV 2000000x12 to CSV", "2000000x12.csv", "scores.csv", 1),
     _file("formats", f"CLI fit, Parquet {TALL}", f"{TALL}.parquet", 2),
     *(
         _file("formats", f"CLI fit, {kind} {MEDIUM}", f"{MEDIUM}.{kind}")
@@ -144,7 +145,7 @@ CASES = [
     _array("200000x784", 1),
     _array("40000x3000", 1.5),
     *(_array(TALL, 1, trait, "types", onedal=False) for trait in ("float32", "ints", "fortran")),
-    _array("200000x784", 1, "float32", "types", onedal=False),
+    *(_array("200000x784", 1, trait, "types", onedal=False) for trait in ("float32", "bytes")),
     *(_array(shape, 1, group="types", onedal=False) for shape in ("20000000x3", "500000x200", "150x4")),
     *(
         Case(
@@ -188,6 +189,7 @@ CASES = [
     ),
     _file("wide", "CLI fit, .npy 3000x100000", "3000x100000.npy"),
     _file("wide", "CLI fit, CSV 1500x20000", "1500x20000.csv"),
+    _file("wide", "CLI fit, CSV 3000x10000 with ids", "3000x10000-ids.csv"),
     *(
         _call("model", f"`{name}`, array {shape}", f"{shape}.npy", name)
         for name, shape in [

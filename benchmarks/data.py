@@ -22,8 +22,8 @@ def matrix(n_rows: int, width: int, trait: str = "", seed: int = 0) -> np.ndarra
     values = random.standard_normal((n_rows, width))
     for start in range(0, n_rows, 2000):
         values[start : start + 2000] += random.standard_normal((min(2000, n_rows - start), n_factors)) @ loadings
-    if trait == "ints":  # like images: bytes, many of them zero
-        return np.clip(values * 45, 0, 255).astype(np.int64)
+    if trait in ("ints", "bytes"):  # like images: many of them zero
+        return np.clip(values * 45, 0, 255).astype(np.int64 if trait == "ints" else np.uint8)
     values += 100
     if trait == "gaps":
         values[random.random(values.shape) < 0.01] = np.nan
@@ -48,6 +48,8 @@ def generate(path: Path, scale: float) -> None:
     frame = pl.DataFrame(values, schema=[f"c{column}" for column in range(width)], orient="row").fill_nan(None)
     if trait == "labels":
         frame = frame.with_columns(label=pl.format("site {}, north", pl.int_range(n_rows) % 5))
+    if trait == "ids":
+        frame = frame.select(pl.format("sample{}", pl.int_range(n_rows)).alias("label"), pl.all())
     if trait == "weights":
         frame = frame.with_columns(w=pl.int_range(n_rows) % 4 + 1)
     if extension in ("parquet", "arrow", "jsonl"):

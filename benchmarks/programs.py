@@ -37,7 +37,7 @@ def numbers(path: str, *columns: str) -> Any:
     data = load(path, *columns)
     if path.endswith(".npy"):
         return data
-    data = data.drop("label") if "labels" in path else data
+    data = data.drop("label") if "label" in data.columns else data
     return (data.drop_nulls() if "gaps" in path else data).to_numpy()
 
 

@@ -33,7 +33,7 @@ def plan_scoring(model: Model, data: Any, keep: ColumnList | None, live: bool = 
     else:
         items = [keep] if isinstance(keep, str | int) else keep
         carried = tuple(choose_columns([item for item in items if item != ""], schema.names, schema.groups))
-    return replace(plan, request=replace(plan.request, carried=carried, small_splits=True))
+    return replace(plan, request=replace(plan.request, carried=carried, n_scores=model.n_components))
 
 
 def output_names(carried: Sequence[str], computed: Sequence[str]) -> tuple[str, ...]:

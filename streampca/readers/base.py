@@ -61,7 +61,12 @@ class Request:
     carried: tuple[str, ...] = ()
     watched: tuple[str, ...] = ()  # set aside as empty, so a number in one is an error
     known: frozenset[str] | None = None  # if given, a new numeric column is an error
-    small_splits: bool = False  # a split's output is held whole, so it must be bounded
+    n_scores: int = 0  # for each row, in a pass that answers rows
+
+    @property
+    def small_splits(self) -> bool:
+        """A split's answers are held whole, so it must be bounded."""
+        return self.n_scores > 0
 
     def positions(self, schema: Schema, place: str) -> "Positions":
         """Where the columns are in one file or block, which may order them in its own way."""

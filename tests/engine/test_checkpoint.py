@@ -7,6 +7,7 @@ import time
 import pytest
 
 import streampca
+from streampca.readers.text.chunks import default_chunk_bytes
 
 from ..support import COMMAND, as_csv, run, table
 
@@ -79,3 +80,10 @@ def test_no_room_to_save_leaves_earlier_files_whole(fit, tmp_path):
     assert "cannot write" in run(*fit, expect=1, preexec_fn=no_room).stderr
     assert "cannot write" in run("fit", "table.csv", "-o", "m.npz", expect=1, preexec_fn=no_room).stderr
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_default_cuts_change_only_with_the_version():
+    """A checkpoint counts splits, and only another version makes it refuse to resume."""
+    shapes = [(500, 50, False), (500, 50, True), (2352, 784, True), (10_010, 1001, True), (50_000, 5000, True)]
+    sizes = [default_chunk_bytes(row_bytes, width, False, 0, roomy) for row_bytes, width, roomy in shapes]
+    assert (streampca.__version__, sizes) == ("0.1.0", [8_388_608, 11_744_051, 5_880_000, 20_500_480, 16_777_216])

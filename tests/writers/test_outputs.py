@@ -76,3 +76,10 @@ def test_a_folder_of_other_files_is_not_replaced(model_a, write, tmp_path):
     write("mine", "notes/a.txt")
     with pytest.raises(streampca.StreamPCAError, match="something other than earlier scores"):
         streampca.write_scores(model_a, [[1, 2]], tmp_path / "notes")
+
+
+def test_short_rows_are_answered_in_small_pieces(model_a, write):
+    """Their scores take ten times the room, and a few pieces are held at once."""
+    sizes = [len(frame) for frame in streampca.project(model_a, write("x,y\n" + "1,2\n3,5\n" * 300_000))]
+    assert sum(sizes) == 600_000
+    assert max(sizes) <= 150_001

@@ -13,6 +13,7 @@ from .quotes import MAX_QUOTED_BYTES, open_quote, quoted_length
 MAX_LINE_BYTES = 64 << 20
 TAIL_BYTES = 1 << 16
 CACHED_BYTES = 1 << 18
+MAX_SCORES = 300_000  # from one chunk
 LINE_END = re.compile(rb"\r\n|\n|\r")
 
 Read = Callable[[int, int], bytes]
@@ -197,10 +198,16 @@ def _with_progress(chunks: Iterator[bytes], content: Content) -> Iterator[tuple[
         reported = consumed
 
 
-def default_chunk_bytes(row_bytes: float, width: int, remote: bool, roomy: bool = False) -> int:
-    """`roomy` says that no queue of chunks and no output is held, which leaves memory for larger ones."""
+def default_chunk_bytes(row_bytes: float, width: int, remote: bool, n_scores: int, roomy: bool = False) -> int:
+    """`roomy` says that no queue of chunks is held, which leaves memory for larger ones.
+
+    A checkpoint counts splits. So to change a fit's sizes, raise the package's version too.
+    """
     if remote:
         return 32 << 20  # each split costs a few round trips
+    if n_scores:  # as text, they can be ten times the size of the rows
+        most = min(16 << 20, row_bytes * max(1, MAX_SCORES // n_scores))
+        return int(min(most, default_chunk_bytes(row_bytes, width, remote, 0)))
     cell_bytes = row_bytes / width
     if width > 1000:  # each split costs a d x d merge, or a pass over d x k vectors
         return int(min(max(row_bytes * 2048, 8 << 20), (30 if width <= 4096 else 16) << 20, cell_bytes * (4 << 20)))

@@ -12,11 +12,11 @@ from ..files import DataFile
 from ..table import Context, Table, Template
 from .bulk import MIN_FILE_BYTES
 from .chunks import TAIL_BYTES, Body, count_lines, default_chunk_bytes
-from .flat import MIN_WIDTH
 from .layout import Layout, settle_layout
 from .parser import ChunkParser
 from .sample import Sample, take_sample
 
+NARROW = 200
 MIN_TEMPLATE_ROWS = 5
 MAX_JOINED_BYTES = 1 << 20
 
@@ -60,7 +60,7 @@ class DelimitedTable(Table):
         if content.file.size is not None:
             self.estimated_rows = int(content.file.size * (4 if content.compression else 1) / layout.row_bytes)
         # With a stream or with wide rows, our own threads have enough to do.
-        self.waits_for_parser = content.stream is None and layout.width < MIN_WIDTH and self._is_large
+        self.waits_for_parser = content.stream is None and layout.width <= NARROW and self._is_large
 
     @property
     def _is_large(self) -> bool:
@@ -111,9 +111,9 @@ class DelimitedTable(Table):
             layout = later if later.schema.names == layout.schema.names else layout
         parser = ChunkParser(layout, request.positions(layout.schema, self.label), self._is_large)
         remote = self.content.file.filesystem is not None
-        roomy = self._is_large and self.content.stream is None and not request.small_splits
+        roomy = self._is_large and self.content.stream is None
         chunk_bytes = self.context.options.chunk_bytes or default_chunk_bytes(
-            layout.row_bytes, layout.width, remote, roomy
+            layout.row_bytes, layout.width, remote, request.n_scores, roomy
         )
         delimiter = layout.delimiter.encode() if layout.quotes else None
         body = Body(len(layout.prefix), layout.prefix_lines, delimiter, chunk_bytes, layout.totals.table_length)

@@ -1,5 +1,6 @@
 """Wide rows, parsed as one long column. A cell then costs the same however many columns there are."""
 
+import codecs
 import io
 import re
 from typing import TYPE_CHECKING
@@ -31,14 +32,12 @@ class FlatReader(BulkReader):
         )
 
     def _cells(self, data: bytes) -> Cells | None:
-        middle, delimiter = self._middle, self.layout.delimiter
-        if (parted := self._without_sides(data if data.endswith(b"\n") else data + b"\n")) is None:
+        middle = self._middle
+        if (flattened := self._flatten(data)) is None:
             return None
-        lines, sides = parted
-        row_end = f"{delimiter}{ROW_END}{delimiter}".encode()
-        flat = lines.replace(b"\n", row_end)
-        n_rows = (len(flat) - len(lines)) // (len(row_end) - 1)
-        frame = self._parse(flat, [True], "\n", delimiter)
+        flat, n_rows, sides = flattened
+        frame = self._parse(flat, [True], "\n", self.layout.delimiter)
+        del flat, flattened  # before the numbers are copied
         if frame is None or len(frame) != n_rows * (len(middle) + 1):
             return None
         cells = frame.to_series().to_numpy().reshape(n_rows, -1)
@@ -55,19 +54,24 @@ class FlatReader(BulkReader):
 
         return values, text
 
-    def _without_sides(self, data: bytes) -> tuple[bytes, list[bytes]] | None:
-        """The lines of numbers alone, and the cells that were beside them, row after row."""
+    def _flatten(self, data: bytes) -> tuple[bytes, int, list[bytes]] | None:
+        """The numbers as one line, the count of rows, and the cells that were beside the numbers."""
+        delimiter = self.layout.delimiter.encode()
+        row_end = b"%b%d%b" % (delimiter, ROW_END, delimiter)
         if len(self._middle) == self.layout.width:
-            return data, []
-        delimiter, lines, sides = self.layout.delimiter.encode(), [], []
-        for line in io.BytesIO(data):
+            data = data if data.endswith(b"\n") else data + b"\n"
+            flat = data.replace(b"\n", row_end)
+            return flat, (len(flat) - len(data)) // (len(row_end) - 1), []
+        flat_rows, n_rows, sides = io.BytesIO(), 0, []
+        for line in io.BytesIO(data.removeprefix(codecs.BOM_UTF8)):
             *before, rest = line.rstrip(b"\r\n").split(delimiter, self._middle.start)
             rest, *after = rest.rsplit(delimiter, self._n_after)
-            lines.append(rest)
+            flat_rows.writelines((rest, row_end))
+            n_rows += 1
             sides += before + after
         for index, cell in enumerate(sides if self.layout.quotes else ()):
             if b'"' in cell:
                 if not (quoted := _SIMPLY_QUOTED.fullmatch(cell)):
                     return None
                 sides[index] = quoted[1]
-        return b"\n".join([*lines, b""]), sides
+        return flat_rows.getvalue(), n_rows, sides

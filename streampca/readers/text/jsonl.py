@@ -124,7 +124,7 @@ class JsonLinesTable(Table):
     def splits(self, request: Request) -> Iterator[Split]:
         parser = LineParser(self.columns.converter(request, self.label), self.sample.encoding)
         remote = self.content.file.filesystem is not None
-        default = default_chunk_bytes(self._row_bytes, max(1, len(self.schema.names)), remote) // 2
+        default = default_chunk_bytes(self._row_bytes, max(1, len(self.schema.names)), remote, request.n_scores) // 2
         return Body(self.sample.start, 0, None, self.context.options.chunk_bytes or default).splits(
             self.content, parser, self.live
         )
