@@ -68,7 +68,7 @@ class Forgetting(Accumulator, Generic[State]):
                 tally += screened_result(block, plan.rules, check_finite)[1].tally
                 tally.stop_at_fault()
                 state = self._advanced(state, block, plan.rules)
-        check_range(self._total_of(state).comoments, plan.features.names)
+        check_range(self._total_of(state).comoments, plan.features.names, is_start=self._features is None)
         if self._features is None:
             self._settle(plan.features)
         self._state, self._pending = state, []

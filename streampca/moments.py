@@ -133,7 +133,7 @@ class Moments(Accumulator):
         with Job(plan.source, plan.request, plan.rules, running, moments_bytes(plan.features)) as job:
             added = job.fold(summarize, "scan")
         merged = self._total + Partial(added.value, added.tally.closed())
-        check_range(merged.comoments, plan.features.names)
+        check_range(merged.comoments, plan.features.names, is_start=not self.n_rows)
         if self._features is None:
             self._settle(plan.features)
         self._merged, self._pending = merged, []

@@ -157,6 +157,16 @@ def test_a_refused_block_changes_nothing(refused):
     assert_is_a(Model.from_moments(moments))
 
 
+@pytest.mark.parametrize("start", [Moments, lambda: streampca.Window(100), lambda: streampca.Decay(half_life=1e15)])
+def test_a_huge_first_record_is_refused_before_it_spoils_the_rest(start):
+    stream = start()
+    with pytest.raises(StreamPCAError, match="'x0' are too large"):
+        stream.update([1e200, 1.0])
+    for row in A:
+        stream.update(row)
+    assert_is_a(Model.from_moments(stream if isinstance(stream, Moments) else stream.moments))
+
+
 def test_records_match_by_name_and_pass_the_buffer():
     rows, moments = table(2500, 2), Moments()
     for index, (x, y) in enumerate(rows.tolist()):

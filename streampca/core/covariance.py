@@ -8,6 +8,8 @@ import numpy as np
 from ..errors import StreamPCAError, listing, plural, quote
 from .comoments import VANISHING, Comoments, Floats, diagonal, ratio
 
+LARGEST = 1e150
+
 
 def divisor(totals: Floats, ddof: float) -> Floats:
     """As in np.cov, which is n - ddof without weights."""
@@ -16,10 +18,14 @@ def divisor(totals: Floats, ddof: float) -> Floats:
     return totals[0] - ddof * ratio(totals[1], totals[0])
 
 
-def check_range(state: Comoments, names: Sequence[str]) -> None:
+def check_range(state: Comoments, names: Sequence[str], is_start: bool = False) -> None:
+    """At the start of a stream, a huge value has no spread yet, but would overflow with every row that follows."""
     if state.n_rows and not 1e-290 < state.totals[1] < math.inf and not 1e-140 < state.totals[0] < 1e140:
         raise StreamPCAError("the weights are so far from 1 that their squares do not fit float64. Rescale them.")
-    if not math.isfinite((squares := diagonal(state.products)).max(initial=0)):
+    squares = diagonal(state.products)
+    if is_start:
+        squares = np.where(np.abs(state.anchor) > LARGEST, math.inf, squares)
+    if not math.isfinite(squares.max(initial=0)):
         huge = [names[index] for index in np.flatnonzero(~np.isfinite(squares)).tolist()]
         raise StreamPCAError(
             f"the values in {listing(huge)} are too large: their squares overflow float64. Rescale them."
