@@ -116,7 +116,7 @@ def run(folder: Path, kind: str, gigabytes: float) -> bool:
                 f"{errors[-1]:.0e}",
             )
 
-    both("2 threads", "scores.parquet")
+    both("local", "scores.parquet")
     (folder / "scores.parquet").unlink()
     if kind == "csv":
         with separate_cluster() as address, tempfile.TemporaryDirectory(dir=folder) as parts:
