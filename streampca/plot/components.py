@@ -4,10 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ..errors import UsageError
 from ..model import Model
 from .style import COLOURS, add_note, axes, component_label, fonts, literal
-from .surveying import leading_features
+from .surveying import check_component, leading_features
 
 NAME_WIDTH = 20
 
@@ -51,8 +50,7 @@ def _name_rows(ax: Axes, model: Model, rows: list[int]) -> None:
 
 def loadings(model: Model, component: int = 1, ax: Axes | None = None, *, top: int = 15) -> Axes:
     """One component's largest loadings as bars."""
-    if component not in range(1, model.n_components + 1):
-        raise UsageError(f"components are numbered from 1 to {model.n_components}, not {component!r}")
+    check_component(component, model.n_components)
     ax, vector = axes(ax), model.W[:, component - 1]
     rows = np.argsort(-np.abs(vector), kind="stable")[:top].tolist()
     ax.barh(range(len(rows)), vector[rows], color=[COLOURS[0] if vector[row] >= 0 else COLOURS[3] for row in rows])

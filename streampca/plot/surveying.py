@@ -28,6 +28,13 @@ DEFAULT_FEATURES = 64
 MAX_SCORES = 20
 BIN_REACH = 6  # standard deviations on each side of the mean
 WORST_ROWS = 15
+
+
+def check_component(component: int, count: int) -> None:
+    if component not in range(1, count + 1):
+        raise UsageError(f"components are numbered from 1 to {count}, not {component!r}")
+
+
 FEW_CLASSES = 21
 _CLASS_NAME = re.compile(r"(.*[ _])?(class|label|species|target|group|category|type|cluster|variety)", re.I)
 
@@ -64,9 +71,7 @@ class Survey:
         return slot
 
     def scores(self, component: int) -> Floats:
-        count = min(self.model.n_components, MAX_SCORES)
-        if component not in range(1, count + 1):
-            raise UsageError(f"components are numbered from 1 to {count}, not {component!r}")
+        check_component(component, min(self.model.n_components, MAX_SCORES))
         return self.sample.table[:, len(self.features) + component - 1]
 
     def __repr__(self) -> str:

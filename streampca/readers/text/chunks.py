@@ -48,9 +48,10 @@ class Cutter:
         start, window = offset - 1, 1 << 14
         while start - offset < MAX_LINE_BYTES:
             data = read(start, window + 1)
+            # find skips through a long line far quicker than a pattern does.
             ends = [place for place in map(data.find, b"\r\n") if 0 <= place < window]
-            if ends:
-                return start + min(ends) + 1 + data.startswith(b"\r\n", min(ends))
+            if ends and (found := LINE_END.match(data, min(ends))):
+                return start + found.end()
             if len(data) <= window:
                 return start + len(data)
             start, window = start + window, min(window * 4, 4 << 20)
@@ -207,7 +208,11 @@ def default_chunk_bytes(row_bytes: float, width: int, remote: bool, n_scores: in
         return 32 << 20  # each split costs a few round trips
     if n_scores:  # as text, they can be ten times the size of the rows
         most = min(16 << 20, row_bytes * max(1, MAX_SCORES // n_scores))
-        return int(min(most, default_chunk_bytes(row_bytes, width, remote, 0)))
+        return int(min(most, _local_chunk_bytes(row_bytes, width, roomy=False)))
+    return _local_chunk_bytes(row_bytes, width, roomy)
+
+
+def _local_chunk_bytes(row_bytes: float, width: int, roomy: bool) -> int:
     cell_bytes = row_bytes / width
     if width > 1000:  # each split costs a d x d merge, or a pass over d x k vectors
         return int(min(max(row_bytes * 2048, 8 << 20), (30 if width <= 4096 else 16) << 20, cell_bytes * (4 << 20)))

@@ -60,7 +60,7 @@ class DelimitedTable(Table):
         if content.file.size is not None:
             self.estimated_rows = int(content.file.size * (4 if content.compression else 1) / layout.row_bytes)
         # With a stream or with wide rows, our own threads have enough to do.
-        self.waits_for_parser = content.stream is None and layout.width <= NARROW and self._is_large
+        self.waits_for_parser = self._is_large_file and layout.width <= NARROW
 
     @property
     def _is_large(self) -> bool:
@@ -70,6 +70,11 @@ class DelimitedTable(Table):
             and (size is None or size * (3 if self.content.compression else 1) >= MIN_FILE_BYTES)
             and not self.content.is_short
         )
+
+    @property
+    def _is_large_file(self) -> bool:
+        """Read by byte ranges, and not as a stream."""
+        return self.content.stream is None and self._is_large
 
     def _settle(self, first: Layout | None) -> Layout:
         sample = take_sample(self.content, self.context.options.encoding, self._can_start if self.live else None)
@@ -111,9 +116,8 @@ class DelimitedTable(Table):
             layout = later if later.schema.names == layout.schema.names else layout
         parser = ChunkParser(layout, request.positions(layout.schema, self.label), self._is_large)
         remote = self.content.file.filesystem is not None
-        roomy = self._is_large and self.content.stream is None
         chunk_bytes = self.context.options.chunk_bytes or default_chunk_bytes(
-            layout.row_bytes, layout.width, remote, request.n_scores, roomy
+            layout.row_bytes, layout.width, remote, request.n_scores, roomy=self._is_large_file
         )
         delimiter = layout.delimiter.encode() if layout.quotes else None
         body = Body(len(layout.prefix), layout.prefix_lines, delimiter, chunk_bytes, layout.totals.table_length)

@@ -10,6 +10,7 @@ import numpy as np
 from ..base import Positions
 from .bulk import BulkReader, Cells
 from .layout import Layout
+from .text_columns import decoded_array
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -47,10 +48,8 @@ class FlatReader(BulkReader):
         values = cells[:, :-1] if numbers == middle else cells.take(np.subtract(numbers, middle.start), axis=1)
 
         def text(column: int) -> "pa.Array":
-            from ..arrow import string_array
-
-            side = sides[column if column < middle.start else column - len(middle) :: len(sides) // n_rows]
-            return string_array([cell.decode("utf-8", "backslashreplace") for cell in side])
+            first = column if column < middle.start else column - len(middle)
+            return decoded_array(sides[first :: len(sides) // n_rows])
 
         return values, text
 

@@ -1,5 +1,6 @@
 """PyArrow, which refuses ragged rows: for small files, and for any chunk that is not plainly clean."""
 
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ from ..base import Block, Floats, Positions, has_empty_row
 from ..numbers import MISSING
 from .layout import Layout
 from .quotes import FIELD, RESTORE
-from .text_columns import TextColumns, as_arrow, as_series
+from .text_columns import TextColumns, as_arrow, as_series, decoded_array
 
 if TYPE_CHECKING:
     import polars as pl
@@ -50,7 +51,7 @@ class StrictReader:
     def by_column(self, data: bytes, delimiter: bytes, tidied: bool = False) -> Block | None:
         """None if the parser objects, or if some line may not be a row."""
         layout, numbers = self.layout, self.positions.numbers
-        if data.startswith(b"\xef\xbb\xbf") and not tidied:
+        if data.startswith(BOM_UTF8) and not tidied:
             return None
         block_size = int(max(1 << 19, min(layout.width * 2048, 4 << 20), 4 * layout.row_bytes))
         read = csv.ReadOptions(
@@ -133,6 +134,6 @@ def _as_text(cells: pa.Array, is_plain: bool) -> pa.Array:
     text = pa.Array.from_buffers(pa.string(), len(cells), [validity, offsets, data], offset=cells.offset)
     try:
         text.validate(full=True)
-    except pa.ArrowInvalid:  # a stray byte stays visible, as \xe9
-        return string_array([cell.decode("utf-8", "backslashreplace") for cell in cells.to_pylist()])
+    except pa.ArrowInvalid:
+        return decoded_array(cells.to_pylist())
     return text

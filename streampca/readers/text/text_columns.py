@@ -1,6 +1,6 @@
 """The columns that are needed as text: ids to carry, columns to watch, and numbers that a parser would spoil."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -31,7 +31,7 @@ class TextColumns:
                 for row in np.flatnonzero(~np.isnan(layout.style.parse(as_series(cells)).values))[:1].tolist():
                     block.fatal.setdefault(row, late_number(layout.schema.names[column], cells[row].as_py()))
         for carried in positions.carried:
-            import pyarrow as pa
+            import pyarrow as pa  # here, since a fit carries nothing and may never need it
 
             cells = pa.nulls(len(block), pa.string()) if carried is None else text(carried)
             if layout.padded and carried:
@@ -50,6 +50,13 @@ def as_arrow(cells: "pl.Series") -> "pa.Array":
     import pyarrow as pa
 
     return cells.to_arrow().cast(pa.string())
+
+
+def decoded_array(cells: Iterable[bytes]) -> "pa.Array":
+    """A stray byte stays visible, as \\xe9."""
+    from ..arrow import string_array
+
+    return string_array([cell.decode("utf-8", "backslashreplace") for cell in cells])
 
 
 def _keep_all_digits(block: Block, slot: int, cells: "pl.Series") -> None:

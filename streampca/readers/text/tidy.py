@@ -1,5 +1,6 @@
 """Making every line of a chunk a row of the right width, and remembering which were not."""
 
+from codecs import BOM_UTF8
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,8 +10,6 @@ from ...errors import plural, quote
 from .layout import Layout
 from .quotes import BREAK, FIELD, MAX_QUOTED_BYTES, PADDING, UNCLOSED
 from .structure import decoded
-
-_BOM = "\ufeff".encode()
 
 
 @dataclass
@@ -33,7 +32,7 @@ def tidy(plain: bytes, layout: Layout) -> Tidied:
     lines = plain.splitlines()
     width, named = layout.width, len(layout.schema.names)
     cores = [line.strip(PADDING) for line in lines]
-    skipped = layout.skipped | {_BOM + line for line in layout.skipped}
+    skipped = layout.skipped | {BOM_UTF8 + line for line in layout.skipped}
     odd = [
         index
         for index, (line, core) in enumerate(zip(lines, cores, strict=True))
@@ -42,12 +41,12 @@ def tidy(plain: bytes, layout: Layout) -> Tidied:
         or core in skipped
         or UNCLOSED in line
         or (named < width and not line.endswith(FIELD * (width - named)))
-        or line.startswith((b"#", _BOM))
+        or line.startswith((b"#", BOM_UTF8))
     ]
     tidied = Tidied(b"", line_places(lines, BREAK in plain), 0)
     dropped = []
     for index in odd:
-        line = lines[index].removeprefix(_BOM)
+        line = lines[index].removeprefix(BOM_UTF8)
         core, fields = line.strip(PADDING), line.split(FIELD)
         is_comment = line.startswith((b"# ", b"##", b"#" + FIELD)) or layout.has_comments
         is_repeat = core in skipped or core.replace(b'"', b"") in skipped
