@@ -68,7 +68,8 @@ class Forgetting(Accumulator, Generic[State]):
                 tally += screened_result(block, plan.rules, check_finite)[1].tally
                 tally.stop_at_fault()
                 state = self._advanced(state, block, plan.rules)
-        check_range(self._total_of(state).comoments, plan.features.names, is_start=self._features is None)
+        total = self._total_of(state).comoments
+        check_range(total, plan.features.names, is_start=total.n_rows <= tally.n_used)  # it holds no earlier row
         if self._features is None:
             self._settle(plan.features)
         self._state, self._pending = state, []

@@ -158,8 +158,9 @@ def test_a_refused_block_changes_nothing(refused):
 
 
 @pytest.mark.parametrize("start", [Moments, lambda: streampca.Window(100), lambda: streampca.Decay(half_life=1e15)])
-def test_a_huge_first_record_is_refused_before_it_spoils_the_rest(start):
-    stream = start()
+@pytest.mark.parametrize("after_a_dropped_row", [False, True])
+def test_a_huge_first_record_is_refused_before_it_spoils_the_rest(start, after_a_dropped_row):
+    stream = start().update([np.nan, 1.0]) if after_a_dropped_row else start()
     with pytest.raises(StreamPCAError, match="'x0' are too large"):
         stream.update([1e200, 1.0])
     for row in A:
