@@ -14,10 +14,11 @@ from .engine.job import Job
 from .engine.running import Running
 from .errors import StreamPCAError, UsageError, check_type, require
 from .jobs.fit import announced_hints, fit_job
+from .model.containers import like
 from .model.model import Model
-from .model.scorer import Scorer, is_dask
+from .model.scorer import Scorer
 from .online.batches import IncrementalFit
-from .readers.adapters import is_a, is_path
+from .readers.adapters import is_a, is_dask, is_path
 from .readers.cells.values import as_record
 from .readers.input import Input
 from .readers.objects.arrays import ArraySource
@@ -252,7 +253,7 @@ class StreamingPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         model, data = self.model_, self._checked(X, reset=False)
         scorer = self._for_gaps(model._scores)
         running = None if self.workers is None else Running(self.workers)
-        scores = scorer.like(data, running) if is_dask(Input.of(data).data) else scorer.array(data, running)
+        scores = like(scorer, data, running) if is_dask(Input.of(data).data) else scorer.array(data, running)
         return _like_input(scores, data)
 
     def inverse_transform(self, X: Any) -> Any:

@@ -1,23 +1,18 @@
 """Arguments that several functions take: a model or its path, and a file or standard output."""
 
 import os
-from typing import TYPE_CHECKING
 
 from ..core.solution import ComponentCount
 from ..errors import check_paths, check_type
 from ..model.model import Model
-from ..writers.atomic import PathLike, resolve
-
-if TYPE_CHECKING:
-    pass
-
-STDOUT = "-"
+from ..model.storing import load_model
+from ..writers.atomic import STDOUT, PathLike, resolve
 
 
 def given_model(given: Model | PathLike, n_components: ComponentCount) -> tuple[Model, list[str]]:
     """The model, and its file if it has one, which no output may replace."""
     check_type("model", given, Model | str | os.PathLike, "a Model or its path")
-    model, paths = (given, []) if isinstance(given, Model) else (Model._load(given), [resolve(given)])
+    model, paths = (given, []) if isinstance(given, Model) else (load_model(given), [resolve(given)])
     return model if n_components is None else model.with_components(n_components), paths
 
 

@@ -1,17 +1,14 @@
 """From a source to a model, or to its moments."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..core.solution import ComponentCount, Settings
-from ..engine.checkpoint import checkpoint_for
 from ..engine.job import Job
 from ..engine.progress import Advance
 from ..engine.running import Running
 from ..engine.solvers.choice import check_covariance_fits
 from ..errors import UsageError, check_amount, check_paths, check_switches
 from ..jobs.fit import announced_hints, fit_job, scan_job
-from ..jobs.form import Form
-from ..jobs.transform import Projection, check_score_output, holds_only_scores
 from ..messages.message import Option
 from ..messages.notices import announce
 from ..model.model import Model
@@ -23,11 +20,7 @@ from ..recipe.losses import losses
 from ..recipe.masks import Masking
 from ..recipe.plan import Plan, plan_fit, with_true_mask
 from ..writers.atomic import PathLike, check_outputs, resolve
-from ..writers.parts import is_folder
 from .reading import with_options
-
-if TYPE_CHECKING:
-    pass
 
 
 def fit(
@@ -77,37 +70,33 @@ def fit(
     check_paths(output=output, scores=scores, report=report, checkpoint=checkpoint)
     check_amount("checkpoint_every", checkpoint_every)
     check_switches(raw_text=raw_text)
-    form = Form(vector=vector)
     if vector is not None and scores is None:
         raise UsageError(Option("vector"), " shapes the scores, so it needs ", Option("scores"))
     # A checkpoint holds the features, so it needs the mask for certain.
     ignored, masking = (None, Masking.GUESS) if checkpoint is None else (resolve(checkpoint), Masking.SURE)
     plan = plan_fit(with_options(source, reading), choice, ignored=ignored, masking=masking)
-    if scores is not None:
-        check_score_output(scores, plan.source.paths)
-    check_outputs(
-        [output, report, checkpoint, None if scores is None or is_folder(scores) else scores], plan.source.paths
-    )
-    if report is not None:
-        from ..report import writing as reporting
+    products = None
+    if scores is None and report is None:
+        check_outputs([output, checkpoint], plan.source.paths)
+    else:
+        from .products import Products
 
-        reporting.preload_matplotlib()
+        products = Products(scores, vector, raw_text, report)
+        products.prepare([output, checkpoint], plan.source.paths)
 
     def run(plan: Plan) -> Model:
-        if scores or report:
-            keep = () if holds_only_scores(scores) and not report else None
-            plan = plan.carrying(keep, settings.count or len(plan.recipe.names))
-        saved = None if checkpoint is None else checkpoint_for(plan, checkpoint, checkpoint_every, float32)
+        plan, saved = products.carrying(plan, settings) if products else plan, None
+        if checkpoint is not None:
+            from ..engine.checkpoint import checkpoint_for
+
+            saved = checkpoint_for(plan, checkpoint, checkpoint_every, float32)
         with Job(plan, running) as job:
-            model = fit_job(job, settings, solver, announced_hints(plan), saved, later_passes=bool(scores or report))
+            model = fit_job(job, settings, solver, announced_hints(plan), saved, later_passes=products is not None)
             announce(cautions(model))
             if output is not None:
                 model.save(output)
-            surveyor = reporting.report_surveyor(model, job) if report else None
-            if scores is not None:
-                Projection(model, job, form, surveyor).write(scores, raw_text)
-            if surveyor and report:
-                reporting.finish_report(model, surveyor.result() if scores else surveyor.run(), report)
+            if products:
+                products.write(model, job)
         if saved:
             saved.remove()
         return model

@@ -15,8 +15,8 @@ from ..model.reference import reference_limits
 from ..readers.input import Input
 from ..readers.names import ColumnList
 from ..recipe.plan import plan_for
-from ..writers.atomic import PathLike, check_outputs, check_standard_output
-from .arguments import STDOUT, file_or_stdout, given_model
+from ..writers.atomic import STDOUT, PathLike, check_outputs, check_standard_output
+from .arguments import file_or_stdout, given_model
 from .reading import with_options
 
 if TYPE_CHECKING:

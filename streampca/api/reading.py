@@ -1,15 +1,12 @@
 """A source with its reading options."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..errors import UsageError
 from ..messages.wording import listing
 from ..readers.input import Input
 from ..readers.options import ReadOptions
-
-if TYPE_CHECKING:
-    pass
 
 
 def read(

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..engine.checkpoint import Checkpoint, checkpoint_for
 from ..engine.progress import Advance
@@ -15,6 +15,7 @@ from ..jobs.narrow import narrowed
 from ..jobs.update import add_rows, plan_update, solved_again
 from ..messages.wording import printable
 from ..model.model import Model
+from ..model.storing import load_model
 from ..readers.adapters import is_path
 from ..readers.names import ColumnList
 from ..recipe.plan import Plan
@@ -23,13 +24,10 @@ from ..writers.locking import exclusively
 from .arguments import given_model
 from .reading import with_options
 
-if TYPE_CHECKING:
-    pass
-
 
 def load(path: PathLike) -> Model:
     """A model that `Model.save` or the command line wrote. No code in the file is ever run."""
-    return Model._load(path)
+    return load_model(path)
 
 
 def update(

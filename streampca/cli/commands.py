@@ -11,7 +11,6 @@ import click
 import streampca
 
 from .. import __version__
-from ..api.arguments import STDOUT
 from ..core.solution import ComponentCount
 from ..engine.solvers.choice import SOLVERS
 from ..errors import UsageError
@@ -19,6 +18,7 @@ from ..messages.notices import Notice, Topic, announce, log
 from ..model import summary
 from ..model.model import Model
 from ..recipe.recipe import MISSING_MODES
+from ..writers.atomic import STDOUT
 from . import options
 
 

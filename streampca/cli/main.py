@@ -9,11 +9,11 @@ from typing import NoReturn
 
 import click
 
-from ..engine.checkpoint import Terminated, terminate_as_interrupt
 from ..errors import StreamPCAError, UsageError
 from ..messages.message import Message
 from ..messages.notices import Notice, log
 from ..messages.wording import printable
+from ..process.signals import Terminated, terminate_as_interrupt
 from .commands import cli
 
 

@@ -19,7 +19,8 @@ def noise_threshold(eigenvalues: Floats, variances: Floats, sample_size: float) 
     spectrum = np.pad(eigenvalues[:short], (0, max(short - len(eigenvalues), 0)))
     shape = short / long
     optimal = 2 * (shape + 1) + 8 * shape / (shape + 1 + math.sqrt(shape**2 + 14 * shape + 1))
-    return float(np.median(np.sqrt(spectrum)) ** 2 * optimal / _median_of_noise(shape))
+    median = (math.sqrt(spectrum[(short - 1) // 2]) + math.sqrt(spectrum[short // 2])) / 2
+    return float(median**2 * optimal / _median_of_noise(shape))
 
 
 def count_above(eigenvalues: Floats, threshold: float) -> int:

@@ -1,12 +1,10 @@
 """Saving a fit's progress, and resuming it only for the very same job."""
 
 import os
-import signal
-import threading
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
 
 from .. import __version__
 from ..errors import StreamPCAError, UsageError
@@ -15,41 +13,10 @@ from ..messages.notices import tell
 from ..messages.wording import printable
 from ..recipe.holdings import digest
 from ..recipe.plan import Plan
-from ..recipe.tally import Partial
 from ..store import archive as store
 from ..store.numbers import check_comoments
 from ..writers.atomic import PathLike
-
-
-class State(NamedTuple):
-    """One value, so that an interrupt cannot come between the sum and the count of what is in it."""
-
-    total: Partial = Partial()
-    n_splits: int = 0
-    size: int = 0
-
-
-class Terminated(KeyboardInterrupt):
-    """SIGTERM or SIGHUP, which are handled as Ctrl-C is. Its argument is the signal's number."""
-
-
-@contextmanager
-def terminate_as_interrupt() -> Iterator[None]:
-    def interrupt(number: int, _frame: object) -> None:
-        for each in ours:  # a closing terminal sends two, and the second must not cut the cleaning up short
-            signal.signal(each, signal.SIG_IGN)
-        raise Terminated(number)
-
-    is_main = threading.current_thread() is threading.main_thread()
-    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if is_main and hasattr(signal, name)]
-    ours = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]  # so nohup is respected
-    for number in ours:
-        signal.signal(number, interrupt)
-    try:
-        yield
-    finally:
-        for number in ours:
-            signal.signal(number, signal.SIG_DFL)
+from .protocols import State
 
 
 class Checkpoint:

@@ -4,22 +4,24 @@ import math
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from itertools import chain, islice
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ..errors import StreamPCAError
 from ..messages.notices import tell
+from ..process.signals import terminate_as_interrupt
 from ..readers.block import Block
-from ..readers.objects.partitions import DaskSource
 from ..readers.source import ReadySplit, Split
 from ..recipe.plan import Plan
 from ..recipe.screen import Screened
 from ..recipe.tally import NO_ROWS, Partial, Tally
-from .checkpoint import Checkpoint, State, terminate_as_interrupt
 from .progress import Advance, progress_bar
-from .protocols import Keeping, Reducer, Runner, Splits, Task
+from .protocols import Keeping, Reducer, Runner, Splits, State, Task
 from .runners.threads import ThreadRunner
 from .running import Running
 from .tasks import Answer, Map, Reduce, check_finite, just_rows
+
+if TYPE_CHECKING:
+    from .checkpoint import Checkpoint
 
 Result = TypeVar("Result")
 
@@ -59,7 +61,7 @@ class Job:
         return self._cluster
 
     def _source_runner(self, result_bytes: float = 0) -> Runner:
-        if not isinstance(self.source, DaskSource) or self._needs_numbering:
+        if not self.source.is_dask or self._needs_numbering:
             return self.runner(result_bytes)
         from .runners.collection import CollectionRunner
 
@@ -103,7 +105,7 @@ class Job:
             self.source.check_unchanged()
 
     def fold(
-        self, reducer: Reducer[Any], label: str, checkpoint: Checkpoint | None = None, finds_extremes: bool = False
+        self, reducer: Reducer[Any], label: str, checkpoint: "Checkpoint | None" = None, finds_extremes: bool = False
     ) -> Partial:
         """The sum of the reducer's values over all the rows."""
         state, task = checkpoint.start if checkpoint else State(), Reduce(self.plan.screen, reducer, finds_extremes)

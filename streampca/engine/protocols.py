@@ -56,3 +56,11 @@ class Runner(Protocol):
 class Keeping(NamedTuple):
     n_passes: float  # in all, or infinity if that is not known
     can_reread: bool  # so keeping is only a way to save time
+
+
+class State(NamedTuple):
+    """How far a fold has come. It is one value, so that an interrupt cannot come between the sum and its count."""
+
+    total: Partial = Partial()
+    n_splits: int = 0
+    size: int = 0

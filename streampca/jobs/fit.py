@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from typing import TYPE_CHECKING
 
 from ..core.solution import Settings
-from ..engine.checkpoint import Checkpoint
 from ..engine.job import Job
 from ..engine.reducers import Summarize
-from ..engine.solvers.choice import solve_in_passes, wants_covariance
-from ..engine.solvers.passes import Passes
+from ..engine.solvers.choice import wants_covariance
 from ..messages.message import Option
 from ..messages.notices import DOUBTS, Notice, announce
 from ..model.history import History
@@ -18,6 +17,9 @@ from ..process.blas import one_blas_thread
 from ..readers.source import SPLIT_CELLS
 from ..recipe.plan import Plan
 from ..recipe.tally import Partial
+
+if TYPE_CHECKING:
+    from ..engine.checkpoint import Checkpoint
 
 SMALL_MATRIX = 256
 
@@ -30,7 +32,7 @@ def announced_hints(plan: Plan) -> tuple[Notice, ...]:
 
 
 def scan_job(
-    job: Job, hints: Sequence[Notice] = (), checkpoint: Checkpoint | None = None, float32: bool = False
+    job: Job, hints: Sequence[Notice] = (), checkpoint: "Checkpoint | None" = None, float32: bool = False
 ) -> Moments:
     plan = job.plan
     total = job.fold(Summarize(plan.recipe, float32), "fit", checkpoint, finds_extremes=True)
@@ -42,7 +44,7 @@ def fit_job(
     settings: Settings,
     solver: str,
     hints: Sequence[Notice] = (),
-    checkpoint: Checkpoint | None = None,
+    checkpoint: "Checkpoint | None" = None,
     later_passes: int = 0,
 ) -> Model:
     """`later_passes` says how many more the caller will run, so that the input is parsed once for all of them."""
@@ -54,6 +56,9 @@ def fit_job(
         # A small eigensolve gains nothing from BLAS threads, and leaves them spinning during the next pass.
         with one_blas_thread() if width <= SMALL_MATRIX and moments.n_rows * width > SPLIT_CELLS else nullcontext():
             return Model._solved(moments, settings)
+    from ..engine.solvers.attempts import solve_in_passes
+    from ..engine.solvers.passes import Passes
+
     passes = Passes(job, settings, later_passes)
     solution, report, kept = solve_in_passes(passes, solver)
     history = History.of_pass(plan, passes.first.tally, passes.first.comoments, hints)

@@ -134,7 +134,7 @@ class Projection:
 
             yield encoder(
                 [pa.nulls(0, pa.string())] * len(self.job.plan.wanted.carried),
-                np.empty((0, self._n_numbers), self.scorer._empty().dtype),
+                np.empty((0, self._n_numbers), self.scorer.empty().dtype),
             )
 
     def frames(self) -> "Iterator[pd.DataFrame]":

@@ -1,6 +1,5 @@
 """The fitted model."""
 
-import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -22,13 +21,11 @@ from ..messages.message import Option
 from ..messages.wording import plural
 from ..readers.cells.packing import RecordPacker
 from ..readers.grid import Grid
-from ..readers.names import component_names
+from ..readers.names import COMPONENT, component_names
 from ..recipe.losses import check_losses
 from ..recipe.plan import plan_for
 from ..recipe.recipe import Recipe
 from ..recipe.tally import Partial
-from ..store import archive as store
-from ..store.numbers import check_comoments, check_solution
 from ..writers.atomic import PathLike
 from . import tables
 from .history import History
@@ -36,7 +33,6 @@ from .moments import Moments, column_order
 from .reference import reference_limits
 from .restoring import restored
 from .scorer import Scorer
-from .shapes import COMPONENT, as_fitted, as_maps
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -179,6 +175,8 @@ class Model:
 
     def maps(self) -> Any:
         """The components in the shape of one input row, with its coordinates if it had any. Masked cells are NaN."""
+        from .shapes import as_maps
+
         return as_maps(self.components, self._recipe)
 
     @property
@@ -247,9 +245,17 @@ class Model:
     def _distances(self) -> Scorer:
         return self._scorer(self._projector.distances, Diagnostics._fields)
 
+    @staticmethod
+    def _answer(scorer: Scorer, data: Any, running: Running | None = None) -> Any:
+        if type(data) is np.ndarray and data.ndim == 2 and scorer.recipe.grid is None:
+            return scorer.array(data, running)
+        from .containers import like
+
+        return like(scorer, data, running)
+
     def transform(self, data: Any, *, workers: int | None = None) -> Any:
         """Scores, in the kind of container that the data came in. A row that cannot be scored gets NaN."""
-        return self._scores.like(data, None if workers is None else Running(workers))
+        return self._answer(self._scores, data, None if workers is None else Running(workers))
 
     @cached_property
     def _restorer(self) -> Scorer:
@@ -263,7 +269,9 @@ class Model:
 
     def inverse_transform(self, scores: Any) -> Any:
         """The rows in the input's units, or after `normalize`, since scores do not tell how large a row was."""
-        return as_fitted(self._restorer.like(scores), self._recipe)
+        from .shapes import as_fitted
+
+        return as_fitted(self._answer(self._restorer, scores), self._recipe)
 
     @cached_property
     def _one_record(self) -> tuple[RecordPacker, Floats, Floats, Floats]:
@@ -279,7 +287,7 @@ class Model:
 
     def diagnostics(self, data: Any) -> Diagnostics:
         """Hotelling's T2 (distance within the model) and SPE (squared distance from it), for each row."""
-        table = self._distances.like(data)
+        table = self._answer(self._distances, data)
         if hasattr(table, "collect"):
             table = table.collect()
         return Diagnostics(
@@ -315,24 +323,9 @@ class Model:
         return as_pipeline(self._recipe, self._solution, self.settings.whiten)
 
     def save(self, path: PathLike) -> None:
-        content = {
-            "settings": self.settings,
-            "solution": self._solution,
-            "features": self._recipe,
-            "solver": self.solver,
-        }
-        store.save(path, "model", {**content, "moments": self._total, **vars(self._history)})
+        from .storing import save_model
 
-    @classmethod
-    def _load(cls, path: PathLike) -> "Model":
-        with store.opened(path, "model") as content:
-            recipe, solution, total = content["features"], content["solution"], content["moments"]
-            check_solution(solution, len(recipe.names))
-            check_comoments(total.comoments, len(recipe.names))
-            history = History(
-                **{each.name: content[each.name] for each in dataclasses.fields(History) if each.name in content}
-            )
-            return cls(content["settings"], solution, recipe, total, history, content["solver"])
+        save_model(self, path)
 
     def __repr__(self) -> str:
         return f"<Model: {self._headline()}>"

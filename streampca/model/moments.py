@@ -23,7 +23,6 @@ from ..messages.notices import announce
 from ..messages.wording import listing, plural
 from ..readers.adapters import is_path
 from ..readers.cells.values import as_record
-from ..readers.files.source import FileSource
 from ..readers.input import Input
 from ..readers.names import ColumnList, find_columns
 from ..readers.options import as_strings
@@ -145,7 +144,7 @@ class Moments(Accumulator):
         check_range(merged.comoments, plan.recipe.names, is_start=not self.n_rows)
         if self._recipe is None:
             self._recipe = plan.recipe
-        if isinstance(plan.source, FileSource):
+        if plan.source.is_files:
             self._history = self._history + History.of_input(plan) if self.n_rows else History.of_input(plan)
         self._merged, self._pending = merged, []
         return self

@@ -10,11 +10,9 @@ from ..core.comoments import Floats
 from ..errors import require
 from ..readers.adapters import is_a
 from ..readers.grid import Grid
-from ..readers.names import component_names
+from ..readers.names import COMPONENT, component_names
 from ..readers.objects.cube import Layout
 from ..recipe.recipe import Recipe
-
-COMPONENT = "component"
 
 
 def _unused(dim: str, taken: Sequence[Any]) -> str:

@@ -13,6 +13,7 @@ from ..messages.wording import listing, quote
 
 MAX_COLUMNS = 5_000_000  # a global grid of an eighth of a degree has 4,150,080 cells
 
+COMPONENT = "component"  # what xarray calls the axis of scores
 ColumnList = str | int | Iterable[str | int]  # names, first:last ranges and * patterns, or one boolean for each column
 
 

@@ -7,11 +7,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from numbers import Integral, Number
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..errors import UsageError, check_count, check_one_of, check_switches, check_type, wrong_argument
 from ..messages.message import Option
-from .where import Condition
+
+if TYPE_CHECKING:
+    from .where import Condition
 
 FORMATS = ("csv", "tsv", "jsonl", "parquet", "arrow", "npy", "netcdf", "hdf5", "zarr")
 WHITESPACE = " "  # as a delimiter: any run of spaces and tabs
@@ -145,8 +147,12 @@ class ReadOptions:
                 raise UsageError(Option(name), f" describes a text table, and {what}")
 
     @cached_property
-    def condition(self) -> Condition | None:
-        return None if self.where is None else Condition(self.where)
+    def condition(self) -> "Condition | None":
+        if self.where is None:
+            return None
+        from .where import Condition
+
+        return Condition(self.where)
 
     @property
     def decimal_mark(self) -> str | None:

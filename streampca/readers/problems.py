@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..errors import StreamPCAError
 from ..messages.message import Message, Option, Words
 from ..messages.wording import plural, quote, shorten
 
@@ -50,3 +51,7 @@ def late_number(column: str, value: object) -> Problem:
     is_vector = isinstance(value, list | tuple | np.ndarray)  # whose length only the first rows can tell
     use = Message("moving such a row to the top") if is_vector else Message("naming it in ", Option("columns"))
     return problem(start, use, ", or leave it out with ", Option("exclude", column), column=column)
+
+
+class MaskError(StreamPCAError):
+    """A cell that was taken to be missing in every row has a value."""

@@ -79,6 +79,8 @@ class Source(ABC):
     schema: Schema
     label = "the input"
     format = "memory"
+    is_files = False
+    is_dask = False
     paths: Sequence[str] = ()  # local files, which no output may replace
     notices: Sequence[Notice] = ()  # how the input was read
     size: int | None = None

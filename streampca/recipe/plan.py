@@ -9,20 +9,18 @@ import numpy as np
 
 from ..errors import StreamPCAError
 from ..messages.notices import Notice
-from ..readers.cells.arrays import MaskError
+from ..readers.adapters import open_source
 from ..readers.input import Input
 from ..readers.names import ColumnList, as_column_list
-from ..readers.objects.partitions import DaskSource
+from ..readers.problems import MaskError
 from ..readers.schema import Selection
 from ..readers.source import Context, Source, Split
 from .choice import Choice
 from .columns import column_hints, describe_columns
-from .filter import RowFilter
 from .masks import Masking, always_missing, find_mask
 from .recipe import Recipe
 from .screen import Screen
 from .tally import Partial
-from .transposing import open_input
 from .weights import Weights
 
 
@@ -50,6 +48,8 @@ class Plan:
     def _with_condition(self) -> tuple[Screen, Selection[str]]:
         if (condition := self.input.options.condition) is None:
             return self.unfiltered, self.wanted
+        from .filter import RowFilter
+
         row_filter, selection = RowFilter.plan(condition, self.source, self.wanted)
         return replace(self.unfiltered, filter=row_filter), selection
 
@@ -99,12 +99,20 @@ def _context(given: Input, choice: Choice, keep: ColumnList | None = None, **res
     return Context(given.options, named=named, may_prune=all(isinstance(each, str) for each in weights), **rest)
 
 
+def _opened(given: Input, choice: Choice, context: Context) -> tuple[Input, Source, Choice]:
+    if not given.options.transpose or isinstance(given.data, Source):
+        return given, open_source(given.data, context), choice
+    from .transposing import open_transposed
+
+    return open_transposed(given, choice, context)
+
+
 def plan_fit(
     data: object, choice: Choice, use_empty: bool = False, ignored: str | None = None, masking: Masking = Masking.FIELDS
 ) -> Plan:
     """For a first look at data, which settles the recipe. `ignored` is a file of ours that may lie among it."""
     given = Input.of(data)
-    given, source, choice = open_input(given, choice, _context(given, choice, ignored=ignored))
+    given, source, choice = _opened(given, choice, _context(given, choice, ignored=ignored))
     return _plan(given, source, choice, *choice.select(source, given.options, use_empty, find_mask(source, masking)))
 
 
@@ -112,7 +120,7 @@ def with_true_mask(plan: Plan, work: Callable[[Plan], Result]) -> Result:
     """Do the work of a plan whose mask is a guess. If that proves wrong, find the mask and start again."""
     source, guess = plan.source, plan.recipe.find_masked(plan.source)
     cells = source.schema.names[: source.schema.n_cells]
-    is_unseen = bool(cells) and isinstance(source, DaskSource) and source.first_rows(1) is None
+    is_unseen = bool(cells) and source.is_dask and source.first_rows(1) is None
     try:
         result = work(plan)
         tally = result._total.tally
@@ -152,6 +160,6 @@ def plan_for(
         vector_lengths=recipe.vector_lengths,
         grid=recipe.grid,
     )
-    given, source, choice = open_input(given, choice, context)
+    given, source, choice = _opened(given, choice, context)
     numbers, masked = (*recipe.find(source), *choice.weight_columns(source)), recipe.find_masked(source)
     return _plan(given, source, choice, recipe, Selection(numbers, watched=() if is_for_scores else masked))

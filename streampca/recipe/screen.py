@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +16,12 @@ from ..messages.wording import listing
 from ..readers.block import Block
 from ..readers.problems import Problem, problem
 from .faults import Fault
-from .filter import RowFilter
 from .recipe import Recipe
 from .tally import SHOWN_FAULTS, SeenHabit, Tally
 from .weights import UNWEIGHTED, Weights
+
+if TYPE_CHECKING:
+    from .filter import RowFilter
 
 Result = TypeVar("Result")
 Mask = NDArray[np.bool_]
@@ -41,7 +43,7 @@ class Screen:
     weights: Weights = UNWEIGHTED
     skip_bad: bool = False
     report_each: bool = False  # in a live stream, which has no end at which to report
-    filter: RowFilter | None = None
+    filter: "RowFilter | None" = None
 
     def for_scoring(self, recipe: Recipe) -> "Screen":
         """For the same blocks, where a row is scored whatever its weight."""

@@ -55,9 +55,7 @@ class Opened(NamedTuple):
     choice: Choice
 
 
-def open_input(given: Input, choice: Choice, context: Context) -> Opened:
-    if not given.options.transpose or isinstance(given.data, Source):
-        return Opened(given, open_source(given.data, context), choice)
+def open_transposed(given: Input, choice: Choice, context: Context) -> Opened:
     if is_a(given.data, "anndata.AnnData"):
         raise UsageError(Option("transpose"), " does not apply to an AnnData. Pass data.T.")
     options = replace(given.options, transpose=False)

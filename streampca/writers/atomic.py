@@ -15,6 +15,7 @@ from .temporary import abandoned, copy_access, held, hidden_sibling, remove
 
 PathLike = str | os.PathLike[str]
 
+STDOUT = "-"
 MAX_LINKS = 40
 
 

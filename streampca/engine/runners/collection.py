@@ -15,7 +15,7 @@ from dask.task_spec import Task as DaskTask
 from ...process.blas import one_blas_thread
 from ...readers.objects.partitions import DaskSource, PartitionSplit, Reader
 from ...readers.schema import Selection
-from ...readers.source import Split
+from ...readers.source import Source, Split
 from ...recipe.tally import Partial, add_all
 from ..protocols import Keeping, Result, Splits, Step, Task
 from .cluster import merge_tree
@@ -51,13 +51,9 @@ class CollectionRunner(ThreadRunner):
     """Ordered passes compute one partition at a time, and finish it on a thread."""
 
     def __init__(
-        self,
-        source: DaskSource,
-        wanted: Selection[str],
-        client: Any,
-        workers: int,
-        advance: Callable[[int], Any] | None,
+        self, source: Source, wanted: Selection[str], client: Any, workers: int, advance: Callable[[int], Any] | None
     ) -> None:
+        assert isinstance(source, DaskSource)
         super().__init__(workers)
         self.source, self.reader, self.advance = source, source.reader(wanted), advance
         self.get = client.get if client else dask.base.get_scheduler(collections=[source.collection])

@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 from ...process.blas import one_blas_thread
 from ...readers.source import Split
 from ...recipe.tally import Partial
-from ..keeping import KeptSplits
 from ..protocols import Keeping, Splits, Step, Task
 
 Item = TypeVar("Item")
@@ -79,6 +78,8 @@ class ThreadRunner:
         return self.map(task, splits, skip)
 
     def kept(self, splits: Splits, keeping: Keeping) -> AbstractContextManager[Splits]:
+        from ..keeping import KeptSplits
+
         return closing(KeptSplits(splits, keeping))
 
 

@@ -1,29 +1,16 @@
-"""Choosing a solver, and going on with another when one gives up."""
+"""Whether one pass into the covariance is the way, and which solvers the memory can hold."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
-
-from ...core.krylov import OVERSAMPLING
+from ...core import factor, krylov
 from ...core.solution import Settings
 from ...errors import StreamPCAError, UsageError, check_one_of
 from ...messages.message import Option, Words
 from ...messages.wording import format_bytes
 from ...process.machine import fits_in_memory, usable_memory
-from ...process.scratch import ScratchError, spare_scratch_bytes
 from ...recipe.recipe import Recipe
-from .costs import Costs, bytes_needed
-from .covariance import solve_covariance
-from .feature_blocks import HELD_BYTES
-from .gram import solve_gram
-from .krylov import NotConvergedError, solve_krylov
-from .passes import Passes, Solved
-from .qr import solve_qr, solve_rows
+from ..reducers import moments_bytes
 
 SOLVERS = ("auto", "covariance", "qr", "gram", "krylov", "rows")
 ALWAYS_COVARIANCE = 4096  # up to this width the matrix is cheap, and it makes the model mergeable
-MERGEABLE_WORTH = 2  # beyond that width, another solver must be this many times quicker
-KRYLOV_RISK = 2  # it is tried first only if it could be this many times quicker, since noise slows it down
 _SOME_COMPONENTS = Option("n_components", 10)
 _FIT_FEW = ("Fit a fixed number of components, such as ", _SOME_COMPONENTS)
 
@@ -46,7 +33,7 @@ def wants_covariance(solver: str, recipe: Recipe, settings: Settings, n_rows: in
     if must:
         check_covariance_fits(recipe, "Leave out ", must)
         return True
-    _that_fit(solver, recipe, settings, n_rows or 0)
+    solvers_that_fit(solver, recipe, settings, n_rows or 0)
     return solver == "covariance"
 
 
@@ -55,7 +42,7 @@ def _is_plainly_best(width: int, count: int | None, n_rows: int | None) -> bool:
     if width <= ALWAYS_COVARIANCE:
         return True
     if n_rows is None:
-        return count is None or 100 * (count + OVERSAMPLING) > width
+        return count is None or 100 * (count + krylov.OVERSAMPLING) > width
     return count is None and n_rows >= width
 
 
@@ -73,7 +60,7 @@ def _refusal(what: str, needed: float, *way_out: Words) -> StreamPCAError:
     )
 
 
-def _that_fit(solver: str, recipe: Recipe, settings: Settings, n_rows: int) -> list[str]:
+def solvers_that_fit(solver: str, recipe: Recipe, settings: Settings, n_rows: int) -> list[str]:
     """The named solver, or all that `auto` may take, less those that memory cannot hold. It is never empty."""
     names = ["covariance", "gram", "rows", *(["krylov"] if settings.count else [])] if solver == "auto" else [solver]
     width = len(recipe.names)
@@ -88,32 +75,10 @@ def _that_fit(solver: str, recipe: Recipe, settings: Settings, n_rows: int) -> l
     raise _refusal(what, needs[least], *(_FIT_FEW if solver == "auto" else ("Leave out ", Option("solver"))))
 
 
-def solve_in_passes(passes: Passes, solver: str) -> Solved:
-    if solver == "qr":
-        return solve_qr(passes)
-    passes.start_with_profile()
-    settings, profile = passes.settings, passes.profile
-    names = _that_fit(solver, passes.job.plan.recipe, settings, profile.moments.n_rows)
-    costs = Costs(profile, settings.count, passes.job.source.in_memory, settings.float32, settings.standardize)
-    *attempts, last_resort = _in_order(names, costs)
-    for attempt in attempts:
-        with suppress(NotConvergedError, ScratchError):
-            return attempt(passes)
-    return last_resort(passes)
-
-
-def _in_order(names: list[str], costs: Costs) -> list[Callable[[Passes], Solved]]:
-    """The cheapest first. Krylov's cost shows only as it runs, so it may come twice: on trial, and to the end."""
-    krylov = partial(solve_krylov, block=costs.krylov_block)
-    has_room = costs.in_memory or costs.profile.n_bytes <= max(HELD_BYTES, spare_scratch_bytes())
-    options: dict[str, tuple[float, Callable[[Passes], Solved]]] = {
-        "covariance": (costs.covariance() / MERGEABLE_WORTH, solve_covariance),
-        "gram": (costs.gram() * (1 if has_room else 10), solve_gram),
-        "rows": (20 * costs.gram(), solve_rows),  # only where nothing else works, since it holds all the rows
-        "krylov": (20 * costs.krylov_at_best(), krylov),
-    }
-    names = sorted(names, key=lambda name: options[name][0])
-    seconds, attempts = options[names[0]][0], [options[name][1] for name in names]
-    if "krylov" in names[1:] and KRYLOV_RISK * costs.krylov_at_best() <= seconds:
-        attempts.insert(0, partial(krylov, patience=seconds / costs.krylov_pass()))
-    return attempts
+def bytes_needed(solver: str, recipe: Recipe, n_rows: int = 0, count: int = 0) -> float:
+    width = len(recipe.names)
+    if solver == "covariance":
+        return 6 * moments_bytes(recipe)  # two results, their merge, and the eigensolver's copies
+    if solver == "gram":
+        return 8.0 * (6 * n_rows**2 + 3 * width * count)
+    return krylov.bytes_needed(width, count) if solver == "krylov" else factor.bytes_needed(n_rows, width)

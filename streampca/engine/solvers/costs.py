@@ -1,4 +1,4 @@
-"""What each solver would take in memory and in time.
+"""How long each solver would take.
 
 The times are seconds of one core, measured with OpenBLAS and SciPy. Only their ratios matter. They are fixed here,
 and not timed anew, so that the same data always takes the same solver.
@@ -6,10 +6,9 @@ and not timed anew, so that the same data always takes the same solver.
 
 from dataclasses import dataclass
 
-from ...core import factor, krylov
+from ...core import krylov
 from ...core.eigen import is_few
-from ...recipe.recipe import Recipe
-from ..reducers import Profile, moments_bytes
+from ..reducers import Profile
 
 MULTIPLY_ADD = 2.8e-11  # in a dense product. A matrix times its own transpose takes half as many.
 THIN_MULTIPLY_ADD = 5.6e-11  # with only a few vectors
@@ -20,15 +19,6 @@ READ_BYTE = 2e-10  # from a file or from scratch space
 WRITE_BYTE = 1e-9
 REGROUP_CELL = 4e-9  # to cut rows into blocks of features, and centre those twice
 SOME_PAIRS, ALL_PAIRS = 6e-11, 2e-10  # of a symmetric matrix, for each cubed unit of its width
-
-
-def bytes_needed(solver: str, recipe: Recipe, n_rows: int = 0, count: int = 0) -> float:
-    width = len(recipe.names)
-    if solver == "covariance":
-        return 6 * moments_bytes(recipe)  # two results, their merge, and the eigensolver's copies
-    if solver == "gram":
-        return 8.0 * (6 * n_rows**2 + 3 * width * count)
-    return krylov.bytes_needed(width, count) if solver == "krylov" else factor.bytes_needed(n_rows, width)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from ...messages.wording import listing
 from ..block import Block
 from ..names import default_names
 from ..options import ReadOptions
+from ..problems import MaskError
 from ..schema import ABSENT, Schema, Selection
 from .codes import Codes
 from .conventions import Packing
@@ -72,10 +73,6 @@ class ArrayColumns:
         if self._fields:
             return partial(_structured_block, self._fields.converter(wanted, place))
         return CellConverter(self.schema.locate(wanted, place), self.schema, self._codes)
-
-
-class MaskError(StreamPCAError):
-    """A cell that was taken to be missing in every row has a value."""
 
 
 class CellConverter:

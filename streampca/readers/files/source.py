@@ -1,5 +1,6 @@
 """One or many files as one source."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -64,6 +65,7 @@ def _fetched_if_small(file: DataFile) -> DataFile:
 
 
 class FileSource(Source):
+    is_files = True
     size_unit = "B"
     numbers_rows = False
 
@@ -211,7 +213,9 @@ def _unmet(items: Sequence[str], schema: Schema) -> list[str]:
     return unmet
 
 
-def open_files(paths: Sequence[str], context: Context) -> FileSource:
+def open_files(given: Any, context: Context) -> FileSource:
+    """`given` is a path or a list of them."""
+    paths = [os.fspath(path) for path in (given if isinstance(given, list | tuple) else [given])]
     unfiltered = replace(context.options, where=None)
     found = find_files(paths, context.options if context.may_prune else unfiltered)
     if not found.files:

@@ -10,6 +10,7 @@ from ...errors import StreamPCAError
 from ..cells.conventions import Packing
 from ..grid import Coordinate
 from ..names import unique_names
+from ..options import ReadOptions
 from .cube import Cube
 from .datasets import Held, choose_dataset, named_in
 from .stored import SparseGroup, chunks_of
@@ -108,3 +109,11 @@ def sparse_cube(cells: Any, kind: str, n_stored: int) -> Cube:
     """A matrix that is stored by columns is, to its reader, one whose chunks are whole columns."""
     n_rows = max(cells.shape[0], 1)
     return Cube(cells, chunks=(n_rows, 1) if kind == "csc" else None, filled=n_stored / n_rows)
+
+
+def chosen_variable(dataset: Any, options: ReadOptions) -> Any:
+    """The DataArray that is meant, or None for a Dataset of one dimension, which is a table."""
+    if len(dataset.dims) == 1 and options.dataset is None:
+        return None
+    names = {str(name): name for name in dataset.data_vars}
+    return dataset[names[choose_dataset(variables_of(dataset), options.dataset, "the xarray Dataset")]]

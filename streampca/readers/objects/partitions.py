@@ -65,6 +65,7 @@ class PartitionSplit:
 
 class DaskSource(Source):
     label = "the Dask collection"
+    is_dask = True
     size_unit = "partitions"
 
     def __init__(self, collection: Any, open_block: OpenBlock) -> None:

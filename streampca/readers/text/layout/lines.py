@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ...cells.style import VECTOR, number_like
 from ..quotes import BREAK, FIELD, PADDING, RESTORE, UNCLOSED, Dialect, to_plain
@@ -13,6 +13,7 @@ _MARK = re.compile(rb"(?!#(N/?A|[A-Z/0]+[!?]))[#%!@~]|//")  # but not a spreadsh
 _RULE = re.compile(rb"[-=_+*~:| \t\x1f]*[-=_]{3}[-=_+*~:| \t\x1f]*|```\w*")
 
 
+@lru_cache(maxsize=4096)  # the rules ask about the same cells many times
 def is_number(cell: str) -> bool:
     """A vector counts as one."""
     cell = cell.strip()
