@@ -1,11 +1,13 @@
 """The state that one pass keeps: weight, means and centred sums of products, and their merge."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ..immutable import immutable
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -22,6 +24,15 @@ def two_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     total = a + b
     from_b = total - a
     return total, (a - (total - from_b)) + (b - from_b)
+
+
+def some(flags: Any) -> bool:
+    """Like `flags.any()`, in a third of the time on a short array. A small fit asks a dozen times."""
+    return bool(np.count_nonzero(flags))
+
+
+def every(flags: Any) -> bool:
+    return np.count_nonzero(flags) == flags.size
 
 
 def ratio(top: Any, bottom: Any) -> Floats:
@@ -55,7 +66,7 @@ def _add_pairs(first: Floats, second: Floats) -> Floats:
     return first + second
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Comoments:
     """Immutable, so a result that Dask has cached can be merged any number of times.
 

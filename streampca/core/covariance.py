@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import StreamPCAError
 from ..messages.message import Option
 from ..messages.wording import listing, plural, quote
-from .comoments import VANISHING, Comoments, Floats, diagonal, ratio
+from .comoments import VANISHING, Comoments, Floats, diagonal, every, ratio
 
 LARGEST = 1e150
 
@@ -27,7 +27,7 @@ def check_range(state: Comoments, names: Sequence[str], is_start: bool = False) 
     squares = diagonal(state.products)
     if is_start:
         squares = np.where(np.abs(state.anchor) > LARGEST, math.inf, squares)
-    if not math.isfinite(squares.max(initial=0)):
+    if not every(np.isfinite(squares)):
         huge = [names[index] for index in np.flatnonzero(~np.isfinite(squares)).tolist()]
         raise StreamPCAError(
             f"the values in {listing(huge)} are too large: their squares overflow float64. Rescale them."
@@ -51,7 +51,7 @@ def _check(state: Comoments, ddof: float, names: Sequence[str]) -> None:
 
 def check_not_vanishing(state: Comoments, names: Sequence[str], standardize: bool) -> None:
     squares = diagonal(state.products)
-    if squares.min() >= VANISHING:
+    if every(squares >= VANISHING):
         return
     lost = (squares > 0) & (squares < VANISHING)
     # Unscaled and beside ordinary columns, such a column has no share in any component.

@@ -1,10 +1,9 @@
 """Sorted eigenpairs of a covariance matrix, by the quickest route that is accurate for it."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from .comoments import Floats, Mask
+from ..immutable import immutable
+from .comoments import Floats, Mask, every
 from .krylov import DENSE_BLOCK, Effort, block_size, leading_eigenpairs
 from .precision import TRUSTED_SHARE, noise_level, own_variances
 
@@ -12,7 +11,7 @@ LARGE = 400  # from this width, finding only the wanted pairs saves time
 SIGN_TIE = 1e-8
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Eigenpairs:
     values: Floats  # descending, and exactly 0 past the rank
     vectors: Floats  # one column each
@@ -23,8 +22,8 @@ class Eigenpairs:
 def fix_signs(vectors: Floats) -> Floats:
     """Make each largest loading positive. Near-ties go to the first, so rounding cannot flip a sign."""
     sizes = np.abs(vectors)
-    leaders = (sizes >= sizes.max(axis=0) * (1 - SIGN_TIE)).argmax(axis=0)
-    return vectors * np.where(vectors[leaders, np.arange(vectors.shape[1])] < 0, -1.0, 1.0) + 0.0
+    leaders = (sizes >= np.maximum.reduce(sizes) * (1 - SIGN_TIE)).argmax(axis=0)
+    return vectors * np.copysign(1.0, vectors[leaders, np.arange(len(leaders))]) + 0.0
 
 
 def completed(vectors: Floats, count: int) -> Floats:
@@ -39,7 +38,7 @@ def completed(vectors: Floats, count: int) -> Floats:
 
 def with_constants(pairs: Eigenpairs, varies: Mask, count: int) -> Eigenpairs:
     """Put back the constant columns that were set aside, so that their loadings are exactly zero."""
-    if varies.all():
+    if every(varies):
         return pairs
     found = pairs.vectors.shape[1]
     constant = np.flatnonzero(~varies)[: max(count - found, 0)]
@@ -60,7 +59,7 @@ def decompose(
         if (values > max(TRUSTED_SHARE, noise) * least).all():
             return Eigenpairs(values, vectors, whole=False)
     varies = matrix.diagonal() > 0
-    inner = matrix if varies.all() else matrix[np.ix_(varies, varies)]
+    inner = matrix if every(varies) else matrix[np.ix_(varies, varies)]
     if len(inner) >= max(LARGE, 3 * n_rows) and not (may_be_indefinite or float32):
         return with_constants(_pairs_of_few_rows(inner, n_rows), varies, n_rows)
     pairs = _all_pairs(inner, may_be_indefinite, float32) if len(inner) else Eigenpairs(np.zeros(0), inner)

@@ -3,10 +3,9 @@
 Forming the covariance squares the ratio of the largest spread to the smallest. A factor keeps it as it is in the rows.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from ..immutable import immutable
 from .comoments import EMPTY, Comoments, Floats
 from .eigen import Eigenpairs, completed, graded_pairs, with_constants
 from .precision import TRUSTED_SHARE, noise_level
@@ -15,7 +14,7 @@ from .summarize import summarize
 from .wide import Centring
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Factor:
     """Stack the parts into S, and S.T @ S is the matrix of co-moments."""
 

@@ -8,11 +8,12 @@ and the next takes those out of the blocks. Most data needs one round.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
+from ..immutable import immutable
 from .comoments import Floats
 from .eigen import Eigenpairs, completed, is_few, leading
 from .integers import exact_products, holds_small_integers
@@ -23,7 +24,7 @@ from .wide import Centring
 WHOLE_SPECTRUM_ROWS = 1000  # up to this many, finding every eigenvalue takes no noticeable time
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Features:
     """Some columns of every row, in a dense array."""
 
@@ -39,7 +40,7 @@ class Features:
         return tile if (self.scale == 1).all() else np.divide(tile, self.scale, out=tile)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Gram:
     """What to do with a block of features."""
 

@@ -6,11 +6,11 @@ measure, and the next works on the directions that are left.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from ..immutable import immutable
 from .comoments import Floats
 from .precision import EPS, own_variances
 
@@ -28,7 +28,7 @@ TIE = 1e-5
 Multiply = Callable[[Floats], Floats]  # from a b x d block V to V @ C
 
 
-@dataclass(frozen=True)
+@immutable
 class Effort:
     tolerance: float
     max_passes: int
@@ -37,7 +37,7 @@ class Effort:
     float32: bool = False  # the precision of the products, which allows only one stage
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Iteration:
     values: Floats
     vectors: Floats  # d x k

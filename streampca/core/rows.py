@@ -1,16 +1,17 @@
 """Rows ready for arithmetic, and the cache-sized tiles in which they are visited."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .comoments import Floats, Matrix
+from ..immutable import immutable
+from .comoments import Floats, Matrix, some
 
 PIECE_CELLS = 1 << 21
 TILE_CELLS = 1 << 16  # 512 KB, which stays in a core's L2 cache between the subtraction and BLAS
+SMALL_CELLS = 1 << 11  # where choosing how to subtract would take longer than doing it
 SPARSE_TILE_CELLS = 1 << 19
 LONG_RUN = 256
 
@@ -19,7 +20,7 @@ class NotFiniteError(Exception):
     """The rows hold NaN or infinity. Sums reveal that at no cost, so clean data is never searched."""
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Rows:
     values: Matrix
     origin: Floats | None = None  # already taken off the values, where float64 could not hold them
@@ -42,7 +43,7 @@ class Rows:
     @property
     def totals(self) -> Floats:
         if self.weights is None:
-            return np.full(2, float(len(self)))
+            return np.array([len(self)] * 2, np.float64)
         total = self.weights.sum()
         return np.array([total, total if self.aweights is None else self.weights @ self.aweights])
 
@@ -84,10 +85,13 @@ def centred_tiles(
 ) -> Iterator[tuple[slice, Floats]]:
     """`values - anchor`, a few rows at a time. Each tile is overwritten by the next."""
     n_rows, width = values.shape
+    if 0 < n_rows * width <= SMALL_CELLS and not is_sparse(values) and values.dtype == dtype == np.float64:
+        yield slice(0, n_rows), values - anchor
+        return
     n_tiles = max(1, n_rows // max(min_rows, TILE_CELLS // width, 1))
     height = max(1, -(-n_rows // n_tiles))
     spans = (slice(start, min(start + height, n_rows)) for start in range(0, n_rows, height))
-    moves = anchor.any()
+    moves = some(anchor)
     casts_first = not moves or _can_cast_first(values.dtype, anchor, np.dtype(dtype))
     anchor = anchor.astype(dtype, copy=False) if casts_first else anchor
     if is_sparse(values):

@@ -8,9 +8,10 @@ from typing import Literal
 import numpy as np
 
 from ..errors import StreamPCAError, check_amount, check_switches, wrong_argument
+from ..immutable import immutable
 from ..messages.message import Option
 from ..messages.wording import listing, plural
-from .comoments import Comoments, Floats, diagonal
+from .comoments import Comoments, Floats, diagonal, some
 from .covariance import LARGEST, check_not_vanishing, covariance, divisor, variances
 from .eigen import Eigenpairs, decompose, fix_signs
 from .noise import count_above, noise_threshold
@@ -21,8 +22,8 @@ ComponentCount = int | float | Literal["auto"] | None
 
 
 def check_component_count(wanted: object) -> ComponentCount:
-    if wanted is None:
-        return None
+    if wanted is None or (type(wanted) is int and wanted >= 1):
+        return wanted
     if isinstance(wanted, str) and wanted == "auto":
         return "auto"
     if isinstance(wanted, Integral) and not isinstance(wanted, bool) and int(wanted) >= 1:
@@ -65,7 +66,7 @@ class Settings:
             )
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Solution:
     anchor: Floats
     residual: Floats  # the mean is anchor + residual
@@ -134,8 +135,10 @@ def column_scale(
     if settings.standardize:
         spread = np.sqrt(variances(state, settings.scale_ddof, pairwise, names))
         scale = np.where(spread > 0, spread, 1.0)
+    if weights is None:
+        return scale
     with np.errstate(divide="ignore"):
-        return scale if weights is None else scale / np.abs(weights)  # -0.0 is a weight of 0 too
+        return scale / np.abs(weights)  # -0.0 is a weight of 0 too
 
 
 def scale_back(scale: Floats) -> Floats:
@@ -205,7 +208,7 @@ def solve(
         matrix /= scale
         matrix /= scale[:, None]
     row, may_be_indefinite = mean_row(state, settings, scale, names), pairwise and not state.complete
-    if row.any():
+    if some(row):
         pairs = decompose_with_row(matrix, row, settings.count, state.n_observations, may_be_indefinite, state.float32)
     else:
         pairs = decompose(matrix, settings.count, state.n_observations, may_be_indefinite, state.float32)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .comoments import EMPTY, SMALLEST, VANISHING, Comoments, Floats, Matrix, diagonal, strips
+from .comoments import EMPTY, SMALLEST, VANISHING, Comoments, Floats, Matrix, diagonal, every, some, strips
 from .gaps import summarize_gaps
 from .integers import small_integer_sums
 from .precision import suits_float32
@@ -53,7 +53,7 @@ def _complete(rows: Rows, variances_only: bool, float32: bool) -> Comoments:
         excess = sums * mean
         # An anchor far from the mean would cancel digits below. The mean is now known, so go again.
         far = excess > diagonal(products) * (1 - 1 / cancellation)
-        if not attempts_left or not far.any():
+        if not attempts_left or not some(far):
             break
         anchor = np.where(far, anchor + mean, anchor)
     if variances_only:
@@ -67,8 +67,8 @@ def _complete(rows: Rows, variances_only: bool, float32: bool) -> Comoments:
 def _choose_anchor(values: Matrix, float32: bool) -> Floats:
     """A median of real cells, so that a constant column becomes exactly zero."""
     probe = np.sort(dense(values[:: -(-values.shape[0] // PROBE_ROWS)]), axis=0)
-    low, median, high = (probe[len(probe) * eighth // 8] for eighth in (1, 4, 7))
-    if not np.isfinite(median).all():
+    low, median, high = probe[len(probe) // 8], probe[len(probe) // 2], probe[len(probe) * 7 // 8]
+    if not every(np.isfinite(median)):
         raise NotFiniteError
     if float32:  # in which even a mean of half the spread would show in the smallest eigenvalues
         mean = median + np.nan_to_num((probe - median).mean(axis=0), posinf=0, neginf=0)
@@ -118,7 +118,7 @@ def _tile_sums(
         else:
             sums += _column_sums(rows.weights[span].astype(dtype, copy=False), tile)
             tile = tile * np.sqrt(rows.weights[span, None]).astype(dtype, copy=False)
-        if not np.isfinite(sums).all():
+        if not every(np.isfinite(sums)):
             if dtype == np.float64:
                 raise NotFiniteError
             return sums, np.diag(sums)  # float64 will tell whether the fault is in the data
@@ -159,7 +159,7 @@ def _sparse_sums(centred: Matrix, weights: Floats | None, variances_only: bool) 
 
 def _mark_vanishing(state: Comoments, values: Matrix) -> None:
     squares = diagonal(state.products)
-    if squares.min() >= VANISHING:
+    if every(squares >= VANISHING):
         return
     np.maximum(squares, 0, out=squares)
     # Beside a larger anchor, two different floats cannot be close enough for their square to underflow.

@@ -1,18 +1,18 @@
 """Products with the covariance matrix that never form it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ..immutable import immutable
 from .comoments import Comoments, Floats, Matrix, diagonal
 from .rows import NotFiniteError, Rows, centred_tiles, dense, is_sparse, representable, sparse_tiles
 
 TILE_ROWS = 256
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Centring:
     """Takes a known mean off rows. A gap counts as that mean."""
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ..immutable import immutable
 from ..process.scratch import Scratch, ScratchError, Stored, spare_scratch_bytes
 from ..readers.block import Block
 from ..readers.source import Split
@@ -23,7 +24,7 @@ class StoredSplit:
         return map(Stored.read, self.stored)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class _FirstReading:
     split: Split
     record: StoredSplit

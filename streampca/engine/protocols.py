@@ -8,7 +8,7 @@ from ..core.comoments import Comoments
 from ..core.rows import Rows
 from ..readers.block import Block
 from ..readers.source import Split
-from ..recipe.tally import Partial
+from ..recipe.tally import NO_RESULT, Partial
 
 Value = TypeVar("Value")
 Result = TypeVar("Result")
@@ -61,6 +61,6 @@ class Keeping(NamedTuple):
 class State(NamedTuple):
     """How far a fold has come. It is one value, so that an interrupt cannot come between the sum and its count."""
 
-    total: Partial = Partial()
+    total: Partial = NO_RESULT
     n_splits: int = 0
     size: int = 0

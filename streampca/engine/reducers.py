@@ -1,7 +1,5 @@
 """The reducers that solvers run over the data."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -11,6 +9,7 @@ from ..core.integers import narrowest
 from ..core.rows import Rows, dense, is_sparse
 from ..core.summarize import summarize
 from ..core.wide import Centring
+from ..immutable import immutable
 from ..recipe.recipe import Recipe
 
 
@@ -18,7 +17,7 @@ def moments_bytes(recipe: Recipe) -> float:
     return 8.0 * len(recipe.names) ** 2 * (4 if recipe.fills_gaps else 1)
 
 
-@dataclass(frozen=True)
+@immutable
 class Summarize:
     """Means and co-moments."""
 
@@ -36,7 +35,7 @@ class Summarize:
         return value
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Profile:
     """Means and variances, and what decides the cost of a pass."""
 
@@ -70,7 +69,7 @@ class TakeProfile:
         return value.moments
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Factorize:
     """A square root of the co-moments: about the given mean, or else about the rows' own."""
 
@@ -88,7 +87,7 @@ class Factorize:
         return value.moments
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Multiply:
     """The centred rows' sums of products, times some vectors."""
 

@@ -1,9 +1,9 @@
 """Where and how the user wants a job to run."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from ..errors import check_count, check_switches, wrong_argument
+from ..immutable import immutable
 from ..process.machine import fits_in_memory, usable_cores
 from ..readers.source import Source
 from .progress import Advance
@@ -12,7 +12,7 @@ MAX_WORKERS = 1024
 SPLIT_BYTES = 100e6  # about what one worker holds while it parses
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Running:
     workers: int | None = None
     client: Any = None  # a distributed client, or a scheduler's address

@@ -1,41 +1,37 @@
 """The two loops over data: one adds blocks up, and one answers each block."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from ..core.comoments import Floats
 from ..core.rows import NotFiniteError, Rows, is_sparse
+from ..immutable import immutable
 from ..readers.block import Block
 from ..recipe.extremes import find_extremes
 from ..recipe.screen import Screen, Screened
-from ..recipe.tally import Partial, Tally
+from ..recipe.tally import NO_RESULT, Partial, Tally
 from .protocols import Reducer
 
 Value = TypeVar("Value")
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Reduce(Generic[Value]):
     screen: Screen
     reducer: Reducer[Value]
     finds_extremes: bool = False
 
     def __call__(self, blocks: Iterable[Block], number: int) -> Partial:
-        total = Partial()
+        total = NO_RESULT
         for block in blocks:
-            value, screened = self.screen.apply(block, self.reducer.of)
-            tally = screened.tally
-            if self.finds_extremes and (state := self.reducer.moments_in(value)):
-                tally = replace(
-                    tally,
-                    extremes=find_extremes(
-                        screened.block, screened.kept, screened.rows, state, not number and total.value is None
-                    ),
-                )
+            value, (block, rows, kept, tally, _) = self.screen.apply(block, self.reducer.of)
+            state = self.reducer.moments_in(value) if self.finds_extremes else None
+            if state and (extremes := find_extremes(block, kept, rows, state, not number and total.value is None)):
+                tally = replace(tally, extremes=extremes)
             total += Partial(value, tally)
             if total.tally.fatal:
                 break
@@ -47,7 +43,7 @@ class Answer(NamedTuple, Generic[Result]):
     tally: Tally
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Map(Generic[Value, Result]):
     """`compute` sees the usable rows. `finish` then turns its value into the block's answer."""
 

@@ -1,7 +1,7 @@
 """What is written for each row: which numbers, under which names, in which order."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,6 +11,7 @@ from ..core.projection import Projector
 from ..core.rows import Rows
 from ..engine.tasks import for_every_row
 from ..errors import check_switches, wrong_argument
+from ..immutable import immutable
 from ..model.model import Diagnostics, Model
 from ..model.restoring import reconstructed
 from ..model.scorer import Scorer
@@ -21,7 +22,7 @@ from ..recipe.steps import Steps
 from ..writers.encoders import Encoder
 
 
-@dataclass(frozen=True)
+@immutable
 class Form:
     """What the user asked for."""
 

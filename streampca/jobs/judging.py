@@ -1,13 +1,12 @@
 """How far each row is beyond the control limits, and which columns put it there."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.comoments import Floats, ratio
 from ..core.limits import Limits
 from ..core.projection import Projector
+from ..immutable import immutable
 from ..recipe.screen import Screened
 
 BLAMED_COLUMNS = 3
@@ -16,7 +15,7 @@ BLAMED_SHARE = 0.1
 Positions = NDArray[np.intp]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Judge:
     projector: Projector
     names: tuple[str, ...]

@@ -1,7 +1,7 @@
 """The worst rows of a source of any size."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from ..engine.job import Job
 from ..engine.running import Running
 from ..engine.tasks import Map
 from ..errors import UsageError, check_count
+from ..immutable import immutable
 from ..messages.message import Option
 from ..messages.notices import Notice, Topic, log
 from ..model.model import Model
@@ -43,7 +44,7 @@ class Suspect(NamedTuple):
     scores: list[float]  # the first two, for the report
 
 
-@dataclass(frozen=True)
+@immutable
 class Ranking:
     top: int
     suspects: list[Suspect] = field(default_factory=list)  # worst first
@@ -58,7 +59,7 @@ class Ranking:
         return Ranking(self.top, suspects, self.n_beyond + later.n_beyond)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Ranker:
     judge: Judge
     top: int

@@ -1,7 +1,6 @@
 """What the figures keep of each block: a sample that adds up, and a histogram of every row."""
 
 import zlib
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..core.comoments import Floats
 from ..core.rows import dense
+from ..immutable import immutable
 from ..readers.cells.arrow_arrays import as_numpy
 from ..readers.cells.carried import plain_cells
 from ..recipe.screen import Screened
@@ -23,7 +23,7 @@ CLASS_FLOOR = 30  # rows of each class that the sample keeps, however rare the c
 ClassCodes = NDArray[np.int64]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Sample:
     """The rows with the smallest random keys, overall and in each class. Merging two gives such a sample too."""
 
@@ -66,7 +66,7 @@ def class_codes(cells: Any) -> tuple[list[str], ClassCodes]:
     return names + ([OTHERS] if np.count_nonzero(counts) > len(present) else []), renumbered[codes]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Observed:
     classes: list[str]
     class_sizes: ClassCodes
@@ -77,7 +77,7 @@ class Observed:
     ranking: Ranking
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Observer:
     features: list[int]
     start: Floats  # of each feature's first bin

@@ -1,10 +1,11 @@
 """Where a model's rows came from, which `merge` and `update` go by."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from ..core.comoments import Comoments
+from ..immutable import immutable
 from ..messages.notices import DOUBTS, Notice, Topic, announce
 from ..recipe.holdings import HeldFile, held_files
 from ..recipe.plan import Plan
@@ -15,7 +16,7 @@ KEPT_DOUBTS = 20
 _NOT_KEPT = ("na", "where", "storage_options", "remembered", "chunk_size")
 
 
-@dataclass(frozen=True)
+@immutable
 class History:
     notices: tuple[Notice, ...] = ()  # how the input was read, and doubts about it
     files: tuple[HeldFile, ...] = ()

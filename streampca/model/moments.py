@@ -30,11 +30,10 @@ from ..readers.schema import Kind
 from ..recipe.choice import Choice
 from ..recipe.plan import Plan, plan_fit, plan_for
 from ..recipe.recipe import Recipe
-from ..recipe.tally import Partial, Tally
+from ..recipe.tally import NO_RESULT, Partial, Tally
 from .history import History
 
 PENDING_ROWS = 1024
-NOTHING = Partial()
 NO_HISTORY = History()
 
 
@@ -118,10 +117,10 @@ class Moments(Accumulator):
         log1p: ColumnList | None = None,
     ) -> None:
         super().__init__(Choice(columns, exclude, missing, normalize=normalize, log1p=log1p), na)
-        self._merged, self._history = NOTHING, NO_HISTORY
+        self._merged, self._history = NO_RESULT, NO_HISTORY
 
     @classmethod
-    def _of(cls, recipe: Recipe | None, total: Partial = NOTHING, history: History = NO_HISTORY) -> Self:
+    def _of(cls, recipe: Recipe | None, total: Partial = NO_RESULT, history: History = NO_HISTORY) -> Self:
         moments = cls(missing=recipe.missing if recipe else None)
         moments._recipe = recipe
         moments._accounted = None if recipe else moments._accounted

@@ -1,7 +1,7 @@
 """Applying a fitted model to each row of any source, into one array."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,6 +14,7 @@ from ..engine.job import Job
 from ..engine.running import Running
 from ..engine.tasks import Answer, Map, finite, for_every_row
 from ..errors import StreamPCAError, UsageError
+from ..immutable import immutable
 from ..messages.wording import listing
 from ..readers.block import Block
 from ..readers.cells.values import as_record
@@ -26,7 +27,7 @@ from ..recipe.screen import Screen, Screened
 SMALL_CELLS = 1 << 18
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Scorer:
     """One row of results for each row of input. It holds no moments, so it is light to send to a cluster."""
 

@@ -1,12 +1,12 @@
 """The latest rows, exactly."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from ..core.panes import PaneQueue
 from ..engine.reducers import moments_bytes
 from ..errors import StreamPCAError, check_count
+from ..immutable import immutable
 from ..messages.wording import format_bytes, plural
 from ..process.machine import fits_in_memory
 from ..readers.block import Block
@@ -29,7 +29,7 @@ def _piece(block: Block, start: int, stop: int) -> Block:
     return Block(block.values[start:stop], block.origin, bad=within(block.bad))
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class _Panes:
     full: PaneQueue[Partial]
     filling: Partial

@@ -1,9 +1,7 @@
 """The one door for data: a table of the kinds of source, and the reader of each."""
 
-import io
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from enum import Enum
 from functools import cache, lru_cache, partial
 from importlib import import_module
@@ -12,6 +10,7 @@ from typing import Any, TypeGuard
 import numpy as np
 
 from ..errors import UsageError
+from ..immutable import immutable
 from ..messages.message import Option
 from ..process.lazy_polars import check_polars
 from .source import Context, Source
@@ -27,7 +26,7 @@ class Access(Enum):
     SHARED = "any number of passes, by several threads at once"
 
 
-@dataclass(frozen=True)
+@immutable
 class Adapter:
     name: str
     accepts: Callable[[Any], bool]
@@ -110,7 +109,7 @@ ADAPTERS = (
 
 
 def adapter_for(data: object) -> Adapter:
-    if isinstance(data, io.IOBase | bytes):
+    if is_a(data, "io._IOBase", "builtins.bytes"):
         raise UsageError("an open file cannot be read in parallel. Pass its path, or '-' for standard input.")
     for adapter in ADAPTERS:
         if adapter.accepts(data):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import lru_cache
 from itertools import product
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import StreamPCAError
+from ..immutable import immutable
 from ..messages.message import Option
 from ..messages.wording import listing, quote
 from .names import check_width, unique_names
@@ -18,7 +19,7 @@ from .names import check_width, unique_names
 Positions = NDArray[np.intp]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Coordinate:
     """Labels along one dimension or several. One that is named after its dimension identifies the positions on it."""
 
@@ -28,7 +29,7 @@ class Coordinate:
     attributes: Mapping[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Grid:
     shape: tuple[int, ...]
     dims: tuple[str, ...] | None = None

@@ -1,11 +1,12 @@
 """Running sums of a few columns, which show a row to be the sum of the others however many blocks they fill."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..immutable import immutable
 from ..messages.message import Message, Option
 from .problems import Problem
 
@@ -59,7 +60,7 @@ def sum_problem(which: str) -> Problem:
     return Problem(Message(words, Option("lines"), " or ", Option("where")), is_stray=False, is_sum=True)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Ledger:
     """Of consecutive lines of one file."""
 

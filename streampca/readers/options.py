@@ -41,7 +41,9 @@ def _byte_count(size: object) -> int:
 
 
 def as_strings(na: object) -> tuple[str, ...]:
-    items = list(na) if isinstance(na, Iterable) and not isinstance(na, str) else [] if na is None else [na]
+    if na is None:
+        return ()
+    items = list(na) if isinstance(na, Iterable) and not isinstance(na, str) else [na]
     if isinstance(na, Mapping | bytes) or not all(
         isinstance(i, str | Number) and not isinstance(i, bool) for i in items
     ):

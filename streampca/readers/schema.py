@@ -1,12 +1,13 @@
 """What columns a source has, and which of them a pass wants."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 from ..errors import StreamPCAError, UsageError
+from ..immutable import immutable
 from ..messages.message import Message, Option
 from ..messages.wording import listing, quote
 from .grid import Grid
@@ -43,7 +44,7 @@ class Hint(NamedTuple):
     about_choice: bool = False  # so it is settled once the user chooses the columns
 
 
-@dataclass(frozen=True)
+@immutable
 class Schema:
     names: tuple[str, ...]
     others: Mapping[str, Kind] = field(default_factory=dict)  # the columns that are not numbers
@@ -84,10 +85,14 @@ class Schema:
             if at is not None and (found := len(list(self.groups.values())[at])) > length:
                 raise StreamPCAError(f"{place} has {found:,} numbers in {quote(name)}, where {length:,} are expected")
 
+    def is_just(self, wanted: "Selection[str]") -> bool:
+        """Whether a pass wants every column, in order and as numbers."""
+        return wanted.numbers == self.names and not wanted.carried and not wanted.watched
+
     def locate(self, wanted: "Selection[str]", place: str) -> "Selection[int]":
         """Where the wanted columns are in this file or block, which may order them in its own way."""
         names = self.names
-        if wanted.numbers == names and not wanted.carried and not wanted.watched:
+        if self.is_just(wanted):
             return Selection(range(len(names)))
         numbers = match_columns(wanted.numbers, names, place)
         if wanted.known is not None and (new := [name for name in self.numeric if name not in wanted.known]):
@@ -106,7 +111,7 @@ class Schema:
 ABSENT = -1  # the position of a carried column that this file or block lacks
 
 
-@dataclass(frozen=True)
+@immutable
 class Selection(Generic[Key]):
     """The columns that a pass wants: by the source's own names, or by their positions in one file or block."""
 

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from ..immutable import immutable
 from ..messages.notices import Notice
 from .block import Block
 from .grid import Grid
@@ -21,7 +22,7 @@ MIN_SPLIT_ROWS = 4096
 CARRIED_BYTES = 3 << 20  # in one block, beside its numbers
 
 
-@dataclass(frozen=True)
+@immutable
 class Context:
     """All that a reader is told. Every kind of source gets the same."""
 
@@ -60,7 +61,7 @@ class Split(Protocol):
     def blocks(self) -> Iterable[Block]: ...
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class ReadySplit:
     """Blocks that are already in memory."""
 

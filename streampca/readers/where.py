@@ -4,11 +4,11 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from ..errors import UsageError
+from ..immutable import immutable
 from ..messages.message import Option
 from ..messages.wording import printable, quote
 from ..process.lazy_polars import pl
@@ -21,7 +21,7 @@ _ORDERS = ("Lt", "LtEq", "Gt", "GtEq")
 _COMPARISONS = (*_ORDERS, "Eq", "NotEq")
 
 
-@dataclass(frozen=True)
+@immutable
 class Condition:
     text: str
 

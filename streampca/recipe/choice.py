@@ -1,10 +1,11 @@
 """What the user asked for, and which of a source's columns that makes the features."""
 
 from collections.abc import Collection, Mapping, Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from ..errors import StreamPCAError, UsageError, check_one_of
+from ..immutable import immutable
 from ..messages.message import Message, Option
 from ..messages.wording import listing
 from ..readers.grid import Grid
@@ -26,7 +27,7 @@ _IF_MISREAD = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Choice:
     """A weight is a column's name or an array."""
 
@@ -127,6 +128,8 @@ class Choice:
         return {name: mention for name, mention in chosen.items() if name not in left_out} if left_out else chosen
 
     def _features(self, schema: Schema, chosen: Mapping[str, Mention], use_empty: bool) -> tuple[str, ...]:
+        if not (schema.others or schema.aside or schema.groups):
+            return tuple(chosen)
         usable: set[Kind | None] = {None}
         if self.columns is not None:  # a range or a pattern also means the columns whose numbers start late
             usable.update(_LATE)

@@ -40,6 +40,8 @@ def describe_columns(schema: Schema, used: Collection[str], choice: Choice) -> I
 
 def column_hints(schema: Schema, features: Sequence[str], choice: Choice) -> Iterator[Notice]:
     """Doubts about the columns. Those about the choice of features are dropped once the user has made it."""
+    if not (schema.named or schema.hints or schema.others):
+        return iter(())
     used = set(features) if schema.hints or schema.others else set()
     hints = {name: hint for name, hint in schema.hints.items() if name in used or name in schema.others}
     for name, kind in schema.others.items():

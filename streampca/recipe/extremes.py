@@ -5,15 +5,16 @@ the pass has computed anyway, and only a column in which the two disagree is sea
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.comoments import Comoments, Floats, Matrix, diagonal, ratio
+from ..core.comoments import Comoments, Floats, Matrix, diagonal, ratio, some
 from ..core.rows import Rows, dense, is_sparse
+from ..immutable import immutable
 from ..messages.message import Option
 from ..messages.notices import Notice, Topic
 from ..messages.wording import listing, plural
@@ -45,7 +46,7 @@ LIKELY_CODES = {
 _LIKELY = np.array(sorted(LIKELY_CODES))
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Extremes:
     """For each column, the lowest and the highest cell that stood out in its block. Arrays are 2 x d."""
 
@@ -184,7 +185,7 @@ def _search(rows: Rows, columns: NDArray[np.intp], mean: Floats, squares: Floats
         ends, mean, squares = _ends(values[:, columns]), mean[columns], squares[columns]
     heaviest = 1 if rows.weights is None else rows.weights.max()
     is_code, stands_out = _is_code(ends), np.square(ends - mean) >= CANDIDATE_SHARE / heaviest * squares
-    if not (is_code | stands_out).any():
+    if not some(is_code | stands_out):
         return None
     codes, at = np.full(len(columns), np.nan), np.zeros(ends.shape, np.intp)
     for side, slot in zip(*np.nonzero(is_code), strict=True):

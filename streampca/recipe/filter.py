@@ -1,11 +1,12 @@
 """Applying the user's condition to a block, before anything else sees its rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.rows import dense, is_sparse
+from ..immutable import immutable
 from ..messages.wording import listing, quote
 from ..process.lazy_polars import pl
 from ..readers.block import Block
@@ -27,7 +28,7 @@ class Term(NamedTuple):
     is_float32: bool
 
 
-@dataclass(frozen=True)
+@immutable
 class RowFilter:
     condition: Condition
     terms: tuple[Term, ...]

@@ -58,9 +58,10 @@ def part_read(options: ReadOptions) -> str:
 
 
 def held_files(plan: Plan) -> tuple[HeldFile, ...]:
-    files = plan.source.files() or ()
+    if not (files := plan.source.files()):
+        return ()
     part = part_read(plan.input.options)
-    share = max(2 * WINDOW, SAMPLED_BYTES // max(len(files), 1))
+    share = max(2 * WINDOW, SAMPLED_BYTES // len(files))
     kind = DELTA if getattr(plan.source, "delta_tables", ()) else plan.source.format
     return tuple(held_file(file, part, share, kind) for file in files)
 

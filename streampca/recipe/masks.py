@@ -4,6 +4,7 @@ from enum import Enum
 
 import numpy as np
 
+from ..core.comoments import some
 from ..readers.schema import Selection
 from ..readers.source import Source, probed_rows
 
@@ -21,11 +22,10 @@ def find_mask(source: Source, masking: Masking) -> tuple[str, ...]:
     grid, names = source.schema.grid, source.schema.names[: source.schema.n_cells]
     if not names or not ((grid and grid.is_field) or (source.repeatable and masking is not Masking.FIELDS)):
         return ()
-    for count in (1, probed_rows(len(names))):
-        if (rows := source.first_rows(count)) is None or not len(rows):
-            return ()
-        if not (empty := np.isnan(rows).all(axis=0)).any():
-            return ()
+    if (first := source.first_rows(1)) is None or not some(np.isnan(first)):
+        return ()
+    if (rows := source.first_rows(probed_rows(len(names)))) is None or not (empty := np.isnan(rows).all(axis=0)).any():
+        return ()
     suspects = tuple(names[cell] for cell in np.flatnonzero(empty))
     if source.repeatable and (masking is not Masking.GUESS or empty.all()):
         return always_missing(source, suspects)

@@ -1,13 +1,14 @@
 """A plan: an open source, where the recipe's columns lie in it, and how its rows are judged."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from ..errors import StreamPCAError
+from ..immutable import immutable
 from ..messages.notices import Notice
 from ..readers.adapters import open_source
 from ..readers.input import Input
@@ -32,7 +33,7 @@ class Fitted(Protocol):
 Result = TypeVar("Result", bound=Fitted)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Plan:
     input: Input
     source: Source
@@ -46,8 +47,8 @@ class Plan:
 
     @cached_property
     def _with_condition(self) -> tuple[Screen, Selection[str]]:
-        if (condition := self.input.options.condition) is None:
-            return self.unfiltered, self.wanted
+        condition = self.input.options.condition
+        assert condition is not None
         from .filter import RowFilter
 
         row_filter, selection = RowFilter.plan(condition, self.source, self.wanted)
@@ -55,7 +56,7 @@ class Plan:
 
     @property
     def screen(self) -> Screen:
-        return self._with_condition[0]
+        return self.unfiltered if self.input.options.where is None else self._with_condition[0]
 
     def splits(self) -> Iterator[Split]:
         return self.source.splits(self.selection)
@@ -63,7 +64,7 @@ class Plan:
     @property
     def selection(self) -> Selection[str]:
         """All that must be read, which includes the columns of the user's condition."""
-        return self._with_condition[1]
+        return self.wanted if self.input.options.where is None else self._with_condition[1]
 
     def carrying(self, keep: ColumnList | None, n_scores: int) -> "Plan":
         """For a pass that answers each row, with these columns beside the answer. None is all but the features."""

@@ -1,12 +1,13 @@
 """The recipe: what a model keeps, so that it can find and prepare its features in any new data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..errors import StreamPCAError
+from ..immutable import immutable
 from ..messages.wording import listing, plural
 from ..readers.cells.codes import Codes
 from ..readers.cells.packing import RecordPacker
@@ -20,7 +21,7 @@ MISSING_MODES = ("drop", "error", "mean", "pairwise")
 TEXT_FORMATS = ("csv", "tsv", "jsonl")
 
 
-@dataclass(frozen=True)
+@immutable
 class Recipe:
     names: tuple[str, ...]  # of the features
     named: bool  # False for x0, x1, ...

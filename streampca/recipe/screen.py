@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ..core.comoments import Matrix
 from ..core.rows import NotFiniteError, Rows, dense, is_sparse
 from ..errors import StreamPCAError
+from ..immutable import immutable
 from ..messages.message import Message, Option
 from ..messages.wording import listing
 from ..readers.block import Block
@@ -37,7 +38,7 @@ class Screened(NamedTuple):
     fatal_row: int | None
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Screen:
     recipe: Recipe
     weights: Weights = UNWEIGHTED
@@ -101,10 +102,7 @@ class Screen:
             n_ignored=block.n_ignored,
             n_filtered=block.n_filtered,
             gaps=gaps,
-            faults=tuple(
-                Fault.at(block, row, shown[row])
-                for row in sorted(shown)[: REPORTED_FAULTS if self.report_each else SHOWN_FAULTS]
-            ),
+            faults=self._first_faults(block, shown) if shown else (),
             fatal=stop,
             file=block.file,
             extent=block.lead + (len(block) if block.extent is None else block.extent),
@@ -113,6 +111,10 @@ class Screen:
             ledgers=(block.ledger,) if block.ledger else (),
         )
         return Screened(block, rows if kept is None else rows.take(kept), kept, tally, fatal_row)
+
+    def _first_faults(self, block: Block, problems: dict[int, Problem]) -> tuple[Fault, ...]:
+        rows = sorted(problems)[: REPORTED_FAULTS if self.report_each else SHOWN_FAULTS]
+        return tuple(Fault.at(block, row, problems[row]) for row in rows)
 
     def _first_stop(
         self, block: Block, bad: dict[int, Problem], fatal: dict[int, Problem]

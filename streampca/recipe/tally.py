@@ -1,12 +1,13 @@
 """The account of every row, which travels with each result because Dask may run a task twice."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.comoments import EMPTY, Comoments
+from ..immutable import immutable
 from ..messages.notices import Notice
 from ..readers.ledger import Ledger, join_ledgers
 from .extremes import Extremes
@@ -21,7 +22,7 @@ class SeenHabit(NamedTuple):
     fault: Fault | None = None  # where it first shows, for the case that earlier rows had another
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Tally:
     n_used: int = 0
     n_incomplete: int = 0  # dropped for a missing value
@@ -106,7 +107,7 @@ class Tally:
 NO_ROWS = Tally()
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Partial:
     """The result of some consecutive splits. `value` is anything that adds up, or None before any rows."""
 
@@ -114,6 +115,8 @@ class Partial:
     tally: Tally = NO_ROWS
 
     def __add__(self, later: "Partial") -> "Partial":
+        if self is NO_RESULT:
+            return later
         if self.value is None or later.value is None:
             return Partial(later.value if self.value is None else self.value, self.tally + later.tally)
         return Partial(self.value + later.value, self.tally + later.tally)
@@ -130,5 +133,8 @@ class Partial:
         return Partial(self.value, self.tally.closed())
 
 
+NO_RESULT = Partial()
+
+
 def add_all(*partials: Partial) -> Partial:
-    return sum(partials, Partial())
+    return sum(partials, NO_RESULT)

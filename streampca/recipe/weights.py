@@ -1,7 +1,6 @@
 """The weight of each row, from a column or from an array."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from ..core.comoments import Floats
 from ..core.rows import dense
 from ..errors import StreamPCAError, UsageError, wrong_argument
+from ..immutable import immutable
 from ..messages.message import Message, Option
 from ..readers.adapters import is_a
 from ..readers.block import Block
@@ -16,7 +16,7 @@ from ..readers.problems import Problem, problem
 from .choice import Choice
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Weights:
     """Each is a column's name or one number for each input row. Such columns follow the features in a block."""
 

@@ -3,12 +3,12 @@
 import io
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..immutable import immutable
 from ..messages.wording import printable
 from ..process.lazy_polars import pl
 
@@ -58,7 +58,7 @@ def _polars_scores(numbers: Scores) -> "list[pl.Series]":
     return (frame.fill_nan(None) if np.isnan(numbers[:, 0]).any() else frame).get_columns()
 
 
-@dataclass(frozen=True)
+@immutable
 class Encoder:
     format: str
     names: Sequence[str]  # the carried columns, then the numbers

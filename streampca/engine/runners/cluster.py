@@ -8,12 +8,12 @@ import pickle
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 from ...errors import StreamPCAError
+from ...immutable import immutable
 from ...readers.block import Block
 from ...readers.files.file import UnreadableError
 from ...readers.source import ReadySplit, Split
@@ -47,7 +47,7 @@ def merge_tree(leaves: Sequence[Node], merge: Callable[[Sequence[Node]], Node]) 
     return leaves[0] if len(leaves) == 1 else merge([merge_tree(branch, merge) for branch in branches(leaves)])
 
 
-@dataclass(frozen=True, repr=False)
+@immutable
 class _Parcel:
     """Keeps Dask from searching through splits for futures, and from logging them."""
 

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import dask
@@ -12,6 +12,7 @@ from dask.core import flatten
 from dask.task_spec import DataNode, TaskRef
 from dask.task_spec import Task as DaskTask
 
+from ...immutable import immutable
 from ...process.blas import one_blas_thread
 from ...readers.objects.partitions import DaskSource, PartitionSplit, Reader
 from ...readers.schema import Selection
@@ -35,7 +36,7 @@ def _count(_: Partial, n_partitions: int) -> int:
     return n_partitions
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class _Submitted:
     """A partition that the cluster computes, which need not be the one that Dask would choose by itself."""
 

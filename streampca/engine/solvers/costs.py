@@ -4,10 +4,9 @@ The times are seconds of one core, measured with OpenBLAS and SciPy. Only their 
 and not timed anew, so that the same data always takes the same solver.
 """
 
-from dataclasses import dataclass
-
 from ...core import krylov
 from ...core.eigen import is_few
+from ...immutable import immutable
 from ..reducers import Profile
 
 MULTIPLY_ADD = 2.8e-11  # in a dense product. A matrix times its own transpose takes half as many.
@@ -21,7 +20,7 @@ REGROUP_CELL = 4e-9  # to cut rows into blocks of features, and centre those twi
 SOME_PAIRS, ALL_PAIRS = 6e-11, 2e-10  # of a symmetric matrix, for each cubed unit of its width
 
 
-@dataclass(frozen=True)
+@immutable
 class Costs:
     profile: Profile
     count: int | None

@@ -1,7 +1,7 @@
 """Rows that arrive in order, cut the other way: into blocks that hold some features of every row."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from ...core.comoments import Floats, Matrix
 from ...core.integers import narrowest
 from ...core.rows import Rows, dense, is_sparse
+from ...immutable import immutable
 from ...process.scratch import Scratch, Stored
 from ...readers.block import Block
 from ...readers.source import ReadySplit
@@ -21,7 +22,7 @@ BAND_BYTES = 32 << 20  # of rows that are cut together, so that the tiles stay f
 HELD_BYTES = 64 << 20  # stay in memory before scratch space is used
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class FeatureSplit:
     """Some consecutive features, as one tile from each band of rows. Its block's `first_row` is the first feature."""
 
@@ -94,7 +95,7 @@ class FeatureBlocks:
         self._scratch.close()
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class _Prepare:
     """Takes one origin off all rows, and narrows their type, which also reveals small integers in any format."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,6 +12,7 @@ from ...core.gram import Features, Gram, gram_eigenpairs
 from ...core.rows import Rows
 from ...core.solution import count_above_noise
 from ...core.wide import Centring
+from ...immutable import immutable
 from ...readers.block import Block
 from ...readers.source import Split
 from ...recipe.tally import Partial, add_all
@@ -19,7 +20,7 @@ from .feature_blocks import FeatureBlocks
 from .passes import Passes, Solved
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class _BlockTasks:
     """For blocks whose columns are the features from `first_row` on, and whose rows are all the observations."""
 

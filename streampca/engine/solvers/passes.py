@@ -1,6 +1,5 @@
 """What the solvers share: the first pass, which gives the means and the scale, and the count of passes."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from ...core.eigen import Eigenpairs
 from ...core.report import SolverReport
 from ...core.solution import Settings, Solution, assemble, column_scale, mean_row
 from ...core.wide import Centring
+from ...immutable import immutable
 from ...recipe.losses import check_losses
 from ...recipe.tally import Partial
 from ..job import Job
@@ -25,7 +25,7 @@ class Solved(NamedTuple):
     moments: Comoments | None = None  # if the solver keeps them
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Columns:
     """The result of the first pass. The covariance is Z.T @ Z / divisor, for centred rows Z over `scale`."""
 

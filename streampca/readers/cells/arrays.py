@@ -63,6 +63,7 @@ class ArrayColumns:
     def __init__(self, shape: tuple[int, ...], sample: Any, options: ReadOptions, label: str) -> None:
         """`sample` holds some first rows, or none but the type if the array is not structured."""
         self._codes, self._fields = Codes.of(options.na), None
+        self.every_cell: ArrayConverter = partial(numbers_block, codes=self._codes)
         if sample.dtype.names and len(shape) == 1:
             from .arrow import ArrowColumns
 
@@ -72,6 +73,8 @@ class ArrayColumns:
     def converter(self, wanted: Selection[str], place: str) -> ArrayConverter:
         if self._fields:
             return partial(_structured_block, self._fields.converter(wanted, place))
+        if self.schema.is_just(wanted):
+            return self.every_cell
         return CellConverter(self.schema.locate(wanted, place), self.schema, self._codes)
 
 

@@ -1,7 +1,7 @@
 """Arrow record batches to blocks, for every source that speaks Arrow."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ...errors import StreamPCAError
+from ...immutable import immutable
 from ...messages.message import Option
 from ...messages.wording import quote
 from ...process.lazy_polars import pl
@@ -111,7 +112,7 @@ class ArrowColumns(TypedColumns):
         return BatchConverter(self, positions, tuple(sorted({self.origins[column][0] for column in positions.needed})))
 
 
-@dataclass(frozen=True)
+@immutable
 class BatchConverter:
     columns: TypedColumns
     positions: Selection[int]

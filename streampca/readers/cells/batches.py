@@ -1,17 +1,17 @@
 """Arrow record batches as splits."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 import pyarrow as pa
 
+from ...immutable import immutable
 from ..block import Block
 from ..source import CARRIED_BYTES, split_height
 from .arrow import BatchConverter
 from .arrow_arrays import bytes_of
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class BatchSplit:
     batches: Sequence[pa.RecordBatch]
     convert: BatchConverter

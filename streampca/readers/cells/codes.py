@@ -1,10 +1,9 @@
 """Numbers that stand for a missing value, such as -999."""
 
 import math
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,8 @@ class Codes:
     numbers: tuple[float, ...] = ()
 
     @classmethod
-    def of(cls, na: Iterable[str]) -> "Codes":
+    @lru_cache(maxsize=32)
+    def of(cls, na: tuple[str, ...]) -> "Codes":
         numbers = []
         for text in na:
             with suppress(ValueError):  # words are matched as text

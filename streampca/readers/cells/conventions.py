@@ -2,11 +2,11 @@
 
 import base64
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from ...immutable import immutable
 from .codes import Codes
 
 NETCDF_FILLS = {"f4": 9.969209968386869e36, "f8": 9.969209968386869e36}
@@ -18,7 +18,7 @@ def _numbers(attributes: Mapping[str, Any], *keys: str) -> list[Any]:
     return [number for value in values if value.dtype.kind in "iuf" for number in value]
 
 
-@dataclass(frozen=True)
+@immutable
 class Packing:
     """How the attributes of the CF conventions say to read an array."""
 
@@ -45,7 +45,7 @@ class Packing:
             fills += [unwritten[kind]] if (kind := dtype.str[1:]) in unwritten else []
         if is_unsigned:
             fills = [fill % (1 << 8 * dtype.itemsize) for fill in map(int, fills)]
-        codes = Codes.of(str(float(fill)) for fill in fills)
+        codes = Codes.of(tuple(str(float(fill)) for fill in fills))
         return cls(codes, scale, offset, is_unsigned) if codes or is_scaled or is_unsigned else None
 
     @property

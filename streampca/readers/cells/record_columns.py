@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...immutable import immutable
 from ..names import default_names, find_columns, unique_names
 from ..schema import SAMPLE_ROWS, Kind, Schema
 from ..source import Context
@@ -40,7 +41,7 @@ def _describe(values: Sequence[Any], style: NumberStyle) -> Column:
     return Column(Kind.BOOLEAN if kinds <= {bool, np.bool_} else Kind.TEXT)
 
 
-@dataclass(frozen=True)
+@immutable
 class RecordColumns:
     typed: TypedColumns
     keys: tuple[Any, ...]  # of the fields, as the records have them

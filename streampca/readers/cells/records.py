@@ -5,12 +5,12 @@ import math
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...immutable import immutable
 from ...messages.wording import plural, quote
 from ...process.lazy_polars import pl
 from ..block import Block
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
-@dataclass(frozen=True)
+@immutable
 class RecordConverter:
     columns: RecordColumns
     wanted: Selection[str]

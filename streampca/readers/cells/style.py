@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...immutable import immutable
 from ...messages.message import Message, Option
 from ...messages.wording import quote
 from ...process.lazy_polars import pl
@@ -75,7 +76,7 @@ class Parsed(NamedTuple):
     grouped: NDArray[Any]  # such as 1,234, where the mark was taken to group thousands
 
 
-@dataclass(frozen=True)
+@immutable
 class NumberStyle:
     decimal: str | None = "."  # None: not settled, so a cell may use either mark but must not be ambiguous
     thousands: str | None = None

@@ -1,11 +1,12 @@
 """What sources with types of their own share: Arrow, pandas, records and structured arrays."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from ...immutable import immutable
 from ...process.lazy_polars import pl
 from ..block import Block, Floats, Habit
 from ..names import unique_names
@@ -36,7 +37,7 @@ def text_column(cells: Sequence[str], style: NumberStyle) -> Column:
     return Column(Kind.NUMBER if has_odd_cell or has_given_mark else Kind.NUMERALS, texts=texts)
 
 
-@dataclass(frozen=True)
+@immutable
 class TypedColumns:
     """A source's fields as columns, where a vector counts as one column for each item."""
 

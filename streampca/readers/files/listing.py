@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from ...errors import StreamPCAError
+from ...immutable import immutable
 from ...messages.message import Option
 from ...messages.notices import Notice, Topic
 from ...messages.wording import listing, plural
@@ -25,7 +25,7 @@ __all__ = ["DataFile", "Listing", "find_files"]
 SHOWN_NAMES = 5
 
 
-@dataclass(frozen=True)
+@immutable
 class Listing:
     files: Sequence[DataFile]  # none if the condition rules out all
     keys: Mapping[str, Key]

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from ...errors import StreamPCAError
+from ...immutable import immutable
 from ...messages.wording import quote
 from ..block import Floats
 from ..schema import Kind
@@ -45,7 +46,7 @@ def as_number(text: str | None) -> int | float | str | None:
     return int(text) if _WHOLE.fullmatch(text) else float(text)
 
 
-@dataclass(frozen=True)
+@immutable
 class Key:
     name: str
     is_number: bool

@@ -3,11 +3,12 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 from zlib import crc32
 
 from ...errors import StreamPCAError, UsageError
+from ...immutable import immutable
 from ...messages.message import Option
 from ...messages.notices import Notice, Topic
 from ...messages.wording import plural
@@ -35,7 +36,7 @@ def _splits_of(table: Table, demand: Demand) -> Iterator[Split]:
     return supplement.around(table.splits(supplement.own), table.content.file)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class WholeFiles:
     """Files that a worker opens by itself, so that opening and decompressing run in parallel too."""
 

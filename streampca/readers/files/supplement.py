@@ -1,11 +1,12 @@
 """Adding to a file's rows what only their folder knows: partition keys, and columns that other files have."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ...errors import StreamPCAError, UsageError
+from ...immutable import immutable
 from ...messages.message import Option
 from ...messages.notices import Notice, Topic
 from ...messages.wording import listing
@@ -41,7 +42,7 @@ def with_columns(schema: Schema, other: Schema, names: Sequence[str]) -> Schema:
     )
 
 
-@dataclass(frozen=True)
+@immutable
 class Demand:
     """What a pass wants of every file."""
 
@@ -88,7 +89,7 @@ class Demand:
         return Supplement(self, replace(wanted, numbers=tuple(own)) if added else wanted, added, carried)
 
 
-@dataclass(frozen=True)
+@immutable
 class Supplement:
     demand: Demand
     own: Selection[str]  # what the file's reader is asked for
@@ -131,7 +132,7 @@ class Supplement:
             block.notices += (Notice(Topic.SKIPPED, words),)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class _Supplemented:
     split: Split
     supplement: Supplement

@@ -3,11 +3,11 @@
 The anndata library loads every cell's annotations when it opens a file, so the published layout is read here, by rows.
 """
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...immutable import immutable
 from ..objects.cube import Cube
 from ..objects.datasets import Held
 from ..objects.labelled import OBSERVATIONS, annotated_cube, choose_matrix, sparse_cube
@@ -70,7 +70,7 @@ def _sparse_kind(node: Any) -> str | None:
     return _SPARSE.get(node.attrs.get("encoding-type")) or node.attrs.get("h5sparse_format")
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class _Annotation:
     hierarchy: Hierarchy
     name: str

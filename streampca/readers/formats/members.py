@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...errors import StreamPCAError, require
+from ...immutable import immutable
 from ...process.machine import return_freed_memory
 from ..files.file import DataFile
 from ..objects.stored import SparseGroup, StoredCells
 from .cubes import ONE_AT_A_TIME, reading
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Hierarchy:
     file: DataFile
     zarr_root: Any = None  # which holds nothing open
@@ -59,7 +59,7 @@ def arrays_in(root: Any, label: str) -> dict[str, Any]:
     return arrays
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Member(StoredCells):
     hierarchy: Hierarchy
     name: str
@@ -71,7 +71,7 @@ class Member(StoredCells):
             return (root[self.name] if self.name else root)[box]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class SparseMember(Member):
     kind: str  # csr or csc
 

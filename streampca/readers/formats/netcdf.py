@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ...errors import StreamPCAError, require
+from ...immutable import immutable
 from ..cells.conventions import Packing
 from ..files.content import Content
 from ..files.file import DataFile
@@ -22,7 +22,7 @@ def _opened(file: DataFile) -> Any:
     return require("netCDF4", "netcdf").Dataset(file.path)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class NetcdfCells(StoredCells):
     file: DataFile
     name: str

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from tokenize import TokenError
 from typing import Any, Literal
 
@@ -11,6 +10,7 @@ from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
 from ...errors import StreamPCAError
+from ...immutable import immutable
 from ..block import Block
 from ..cells.arrays import ArrayColumns, ArrayConverter
 from ..files.content import Content, Stream
@@ -27,7 +27,7 @@ from .cubes import CubeTable, reading, with_a_path
 HEADER_BYTES = 1 << 20
 
 
-@dataclass(frozen=True)
+@immutable
 class Header:
     shape: tuple[int, ...]
     by_column: bool
@@ -63,7 +63,7 @@ class Header:
         return np.frombuffer(data, self.dtype).reshape(-1, *self.shape[1:])
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class RowRange:
     file: DataFile
     header: Header
@@ -100,7 +100,7 @@ def _read_header(head: io.BytesIO) -> tuple[tuple[int, ...], bool, np.dtype[Any]
     return npy_format.read_array_header_2_0(head, max_header_size=HEADER_BYTES)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class MappedCells(StoredCells):
     file: DataFile
     offset: int
@@ -154,7 +154,7 @@ class NpyTable(Table):
     def first_rows(self, count: int) -> Any:
         if not self.schema.n_cells or not (count := min(count, self.header.shape[0])):
             return None
-        header, convert = self.header, self.columns.converter(Selection(self.schema.names), self.label)
+        header, convert = self.header, self.columns.every_cell
         first = RowRange(self.file, header, 0, count, convert, range(self.schema.n_cells))
         if self.stream is None:
             return next(iter(first.blocks())).values

@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from ...errors import StreamPCAError
+from ...immutable import immutable
 from ..block import Block
 from ..cells.arrow import ArrowColumns, BatchConverter, is_vector
 from ..cells.arrow_arrays import bytes_of, empty_batch
@@ -63,7 +64,7 @@ class Fields:
         return [leaf for at in positions for leaf in range(first[self._kept[at]], first[self._kept[at] + 1])]
 
 
-@dataclass(frozen=True)
+@immutable
 class ParquetTemplate(Template):
     fields: Fields
     columns: ArrowColumns

@@ -12,6 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from ...errors import StreamPCAError
+from ...immutable import immutable
 from ..block import Block
 from ..cells.arrow import BatchConverter
 from ..cells.arrow_arrays import bytes_of
@@ -80,7 +81,7 @@ def _spans(metadata: Any, groups: Sequence[int], leaves: Sequence[int]) -> list[
     return spans
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class RowGroups:
     footer: Footer
     groups: Sequence[int]
@@ -137,7 +138,7 @@ class RowGroups:
         return (block for batch in self.batches() for block in batch.blocks())
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class RowBatch:
     batch: pa.RecordBatch
     convert: BatchConverter

@@ -3,11 +3,11 @@
 import math
 import mmap
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from ...immutable import immutable
 from ..block import Block
 from ..cells.arrays import ArrayColumns, ArrayConverter
 from ..schema import SAMPLE_ROWS, Schema, Selection
@@ -24,7 +24,7 @@ def release_pages(part: Any) -> None:
         mapping.madvise(mmap.MADV_DONTNEED, start - start % mmap.PAGESIZE, part.nbytes)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class ArraySplit:
     array: Any
     convert: ArrayConverter
@@ -84,9 +84,7 @@ class ArraySource(Source):
     def first_rows(self, count: int) -> Any:
         if not self.schema.n_cells or hasattr(self.array, "tocsr"):
             return None
-        return self.columns.converter(Selection(self.schema.names), self.label)(
-            _take(self.array, slice(0, count))
-        ).values
+        return self.columns.every_cell(_take(self.array, slice(0, count))).values
 
     def splits(self, wanted: Selection[str]) -> Iterator[Split]:
         convert, n_rows, height = self.columns.converter(wanted, self.label), self.array.shape[0], self._height(wanted)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import StreamPCAError, UsageError
+from ...immutable import immutable
 from ...messages.message import Option
 from ...messages.notices import Notice, Topic
 from ...messages.wording import listing, printable, quote
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Cube:
     cells: Any  # has a shape and a NumPy type, and takes a slice for each axis
     dims: tuple[str, ...] | None = None
@@ -38,7 +39,7 @@ class Cube:
     filled: float | None = None  # the stored cells in a row, on average, if it is sparse
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class _RowLabels:
     """A coordinate's value for each row, or with no values the row's position on one axis."""
 
@@ -51,7 +52,7 @@ class _RowLabels:
         return index[self.axis] if self.values is None else np.atleast_1d(self.values)[index]
 
 
-@dataclass(frozen=True)
+@immutable
 class Arrangement:
     """Which axes count rows. It is all of a layout that a worker needs."""
 
@@ -139,7 +140,7 @@ class Layout:
         return CellConverter(cells, self.schema, self._codes, self.cube.packing), CarriedLabels(labels)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class CarriedLabels:
     by_slot: Mapping[int, Any]  # by their place among the carried columns
 

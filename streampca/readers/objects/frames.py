@@ -1,13 +1,14 @@
 """pandas frames."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ...immutable import immutable
 from ..block import Block
 from ..cells.arrays import numbers_block, objects_as_arrow
 from ..cells.arrow import ArrowColumns, BatchConverter
@@ -44,7 +45,7 @@ def _index_levels(frame: pd.DataFrame) -> int:
     return 0 if index.name is None and index.nlevels == 1 and index.dtype.kind in "iu" else index.nlevels
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class FrameSplit:
     frame: pd.DataFrame
     convert: BatchConverter

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
 from operator import methodcaller
@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ...immutable import immutable
 from ..block import Block
 from ..cells.arrays import CellConverter, plain_schema
 from ..schema import SAMPLE_ROWS, Schema, Selection
@@ -19,7 +20,7 @@ from .cube import CarriedLabels, Cube, Layout
 from .slabs import HeldRows, SlabSplit
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class PartitionReader:
     schema: Schema
     wanted: Selection[str]
@@ -32,7 +33,7 @@ class PartitionReader:
                 yield block
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class CubeReader:
     convert: CellConverter
     labels: CarriedLabels
@@ -50,7 +51,7 @@ class CubeReader:
 Reader = PartitionReader | CubeReader
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class PartitionSplit:
     """For ordered passes. A fit builds one graph instead, so that shared inputs are computed once."""
 

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, product, repeat
 from typing import Any
 
 import numpy as np
 
+from ...immutable import immutable
 from ..block import Block
 from ..cells.arrays import CellConverter
 from ..schema import Selection
@@ -30,7 +31,7 @@ def read_box(cells: Any, box: Box) -> Any:
     return part if isinstance(part, np.ndarray) or hasattr(part, "tocsr") else np.asarray(part)
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class Slab:
     """Consecutive rows, as a box of the array."""
 
@@ -43,7 +44,7 @@ class Slab:
         return self.arrangement.as_rows(read_box(self.cells, self.box))
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class HeldRows:
     rows: Any
     n_rows: int
@@ -55,7 +56,7 @@ class HeldRows:
 Rows = Slab | HeldRows | SpilledRows
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class SlabSplit:
     rows: Rows
     height: int  # of a block, at most

@@ -1,11 +1,11 @@
 """Turning data that comes column by column into blocks of rows, by way of scratch space."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from ...immutable import immutable
 from ...process.scratch import Scratch, Stored
 from ..grid import Positions
 
@@ -31,7 +31,7 @@ class Spill:
         ]
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class SpilledRows:
     pieces: Sequence[Stored]
     order: Positions | None

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from ...errors import StreamPCAError
+from ...immutable import immutable
 from ..block import Block
 from ..files.content import Content, Stream
 from ..files.file import DataFile
@@ -60,7 +61,7 @@ def lines_before(file: DataFile, offset: int) -> int:
     return 1 + sum(count_lines(piece) - 1 for piece in pieces)
 
 
-@dataclass(frozen=True)
+@immutable
 class Cutter:
     label: str
     dialect: Dialect | None  # None where no row can span lines
@@ -115,7 +116,7 @@ class Cutter:
         return end
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class TextSplit:
     parse: Parse
     chunk: Chunk
@@ -136,7 +137,7 @@ class TextSplit:
         return [block]
 
 
-@dataclass(frozen=True)
+@immutable
 class ByteRange:
     """The rows that start within [start, stop), of a table that fills [first, last) of the file."""
 
@@ -158,7 +159,7 @@ class ByteRange:
         return self.file.read(start, stop - start), start < stop == self.last
 
 
-@dataclass(frozen=True)
+@immutable
 class Body:
     """The part of a text that holds its rows."""
 

@@ -1,11 +1,11 @@
 """CSV and its kin."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...errors import StreamPCAError
+from ...immutable import immutable
 from ...messages.notices import Notice, Topic
 from ..block import Block
 from ..files.content import Content
@@ -30,7 +30,7 @@ MIN_TEMPLATE_ROWS = 5
 MAX_NOTE_BYTES = 32 << 20  # above a table whose first line the user has not given
 
 
-@dataclass(frozen=True)
+@immutable
 class DelimitedTemplate(Template):
     layout: Layout
     options: ReadOptions

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ import pyarrow as pa
 from pyarrow import json as arrow_json
 
 from ...errors import StreamPCAError
+from ...immutable import immutable
 from ...messages.wording import quote
 from ...process.lazy_polars import polars_works
 from ..block import Block, has_empty_row
@@ -43,7 +44,7 @@ def _load(line: bytes) -> dict[str, Any] | str:
     return record if isinstance(record, dict) else f"not a JSON object: {quote(text)}"
 
 
-@dataclass(frozen=True)
+@immutable
 class LineParser:
     """Tries Polars, then PyArrow, and last Python's json, which alone can say what is wrong with a line."""
 
@@ -130,7 +131,7 @@ class LineParser:
         return None if is_new or table.num_rows != count_lines(data) else table.select(range(len(schema)))
 
 
-@dataclass(frozen=True)
+@immutable
 class JsonLinesTemplate(Template):
     columns: RecordColumns
     encoding: str

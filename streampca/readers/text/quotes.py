@@ -1,10 +1,10 @@
 """Quoted fields: whether an offset lies inside one, and rewriting text so that it has none."""
 
 import re
-from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 
+from ...immutable import immutable
 from ..options import WHITESPACE
 
 MAX_QUOTED_BYTES = 1 << 20  # of a field that holds line breaks
@@ -24,7 +24,7 @@ _QUOTED_IN_LINE = rb'[^"\r\n]*+(?:""[^"\r\n]*+)*+'
 BARE_VECTOR = re.compile(rb"\[ *[-+.0-9n][-+0-9.eEnaNul, ]*+\]")
 
 
-@dataclass(frozen=True)
+@immutable
 class Dialect:
     """How a row is cut into fields."""
 

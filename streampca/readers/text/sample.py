@@ -3,9 +3,9 @@
 import codecs
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import islice
 
+from ...immutable import immutable
 from ..files.content import READ_BYTES, Content, Stream
 from ..options import ReadOptions
 from .chunks import LINE_END, MAX_LINE_BYTES, count_lines, line_too_long
@@ -18,7 +18,7 @@ _ENCODINGS: tuple[str, ...] = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf
 _ENCODINGS += tuple(f"cp{page}" for page in range(1251, 1257))
 
 
-@dataclass(frozen=True)
+@immutable
 class Sample:
     raw: bytes  # whole lines
     offset: int  # of these in the content

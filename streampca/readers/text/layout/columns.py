@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import Self
 
+from ....immutable import immutable
 from ...cells.ids import find_ids
 from ...cells.samples import ColumnSample, usual_length
 from ...cells.style import VECTOR, NumberStyle
@@ -20,7 +21,7 @@ HINTED_COLUMNS = 2000
 _ITEM = re.compile(r"[^\[\],\s]+")
 
 
-@dataclass(frozen=True)
+@immutable
 class SampledColumns:
     names: tuple[str, ...]
     samples: Sequence[ColumnSample]

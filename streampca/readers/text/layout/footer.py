@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
+from ....immutable import immutable
 from ...cells.samples import ColumnSample
 from ...cells.style import NumberStyle
 from ..chunks import TAIL_BYTES
@@ -44,7 +44,7 @@ def _statistic(line: Line) -> re.Match[str] | None:
     return _STATISTIC.fullmatch(next(filter(None, map(str.strip, line.cells[:LABEL_COLUMNS])), ""))
 
 
-@dataclass(frozen=True)
+@immutable
 class Footer:
     encoding: str
     dialect: Dialect

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 
 from ....errors import StreamPCAError
+from ....immutable import immutable
 from ....messages.message import Option
 from ....messages.notices import Notice, Topic
 from ....messages.wording import listing, quote
@@ -30,7 +31,7 @@ from .structure import NEARBY_LINES, Structure, find_structure
 _SEP_LINE = re.compile(rb'"?sep=([^\r\n"])"?[,;\t]*(?=[\r\n])', re.I)
 
 
-@dataclass(frozen=True)
+@immutable
 class Layout:
     schema: Schema  # with one column for each field
     vectors: Mapping[int, int]  # the length of each field that holds one

@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
+from ....immutable import immutable
 from ...cells.style import PLACEHOLDER, mostly_numbers
 from .lines import PROBE_COLUMNS, Line, is_number
 
@@ -34,7 +34,7 @@ def usual_width(lines: Sequence[Line]) -> int:
     return width
 
 
-@dataclass(frozen=True)
+@immutable
 class Shape:
     width: int
     numeric: tuple[int, ...]  # the first columns with numbers

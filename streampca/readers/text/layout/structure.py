@@ -1,10 +1,10 @@
 """Where a table starts: its rows are the run of lines that share one shape, and the lines above are names and notes."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, takewhile
 
+from ....immutable import immutable
 from ...options import ReadOptions
 from .header import Header, are_units, are_words, as_names, best_header, names_the_model, numbers_are_names, values_of
 from .lines import PROBE_COLUMNS, Line, Lines
@@ -16,7 +16,7 @@ MAX_LINES_BELOW_NAMES = 4  # of prose. Further up, words of the table's width ar
 MIN_TABLE_ROWS = 3  # fewer lines of numbers above a header are settings
 
 
-@dataclass(frozen=True)
+@immutable
 class Structure:
     shape: Shape
     header: Header | None
@@ -38,7 +38,7 @@ def find_structure(
     return Structure(search.shape, search.header, search.start())
 
 
-@dataclass(frozen=True)
+@immutable
 class _Search:
     lines: Lines
     shape: Shape

@@ -1,11 +1,11 @@
 """Lines that are no stray rows, but show that the table does not go on as it started."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
+from ....immutable import immutable
 from ....messages.message import Message, Option
 from ....messages.wording import plural, quote
 from ...block import Block
@@ -52,7 +52,7 @@ def swallowed_rows(line: bytes, layout: Layout) -> Problem | None:
     return Problem(Message(words, "If they are one text, pass ", Option("quotes", True)), column, is_stray=False)
 
 
-@dataclass(frozen=True)
+@immutable
 class Breaks:
     """Gives the bad rows of one block their true causes."""
 

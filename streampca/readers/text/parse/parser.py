@@ -1,9 +1,10 @@
 """A chunk of delimited text to a block, in which every guess about the table has been checked."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from ....immutable import immutable
 from ....messages.notices import Notice
 from ...block import Block
 from ...options import ReadOptions
@@ -20,7 +21,7 @@ from .guesses import habits, numeric_headers, words_turned_numbers
 from .sums import SumSearch, summed_columns
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class ChunkParser:
     layout: Layout
     positions: Selection[int]

@@ -5,12 +5,13 @@ Only a few rows of a block are tried: the early ones, the last, the extremes, an
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ....immutable import immutable
 from ....messages.message import Message, Option
 from ....messages.notices import Notice, Topic
 from ....messages.wording import quote
@@ -46,7 +47,7 @@ def _in_most(verdicts: NDArray[np.bool_], own: Floats) -> bool:
     return bool(2 * np.count_nonzero(verdicts & (own != 0)) > np.count_nonzero(own))
 
 
-@dataclass(frozen=True)
+@immutable
 class SumSearch:
     layout: Layout
     options: ReadOptions

@@ -1,12 +1,13 @@
 """Vectors that are written in one cell, as [0.1, 0.2]. Each item is a column."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ....immutable import immutable
 from ....messages.wording import quote
 from ....process.lazy_polars import pl
 from ...block import Block, Floats
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
-@dataclass(frozen=True)
+@immutable
 class VectorColumns:
     fields: Schema
     lengths: Mapping[int, int]  # by field
@@ -57,7 +58,7 @@ class VectorColumns:
         return Selection(scalars(positions.numbers), carried, scalars(positions.watched))
 
 
-@dataclass(frozen=True, eq=False)
+@immutable
 class VectorParser:
     columns: VectorColumns
     positions: Selection[int]
