@@ -28,18 +28,22 @@ def load(path: str, steps: set[str]) -> Any:
     return values.T if "transpose" in steps else values
 
 
+def prepared(values: Any, steps: set[str]) -> Any:
+    """Of a NumPy or Dask array."""
+    import numpy as np
+
+    if "l2" in steps:
+        values = values / np.sqrt(np.einsum("ij,ij->i", values, values))[:, None]
+    if "total" in steps:
+        values = values * (1000 / values.sum(axis=1, keepdims=True))
+    return np.log1p(values) if "log1p" in steps else values
+
+
 def run(path: str, steps: set[str]) -> list[float]:
     import numpy as np
     from sklearn.decomposition import PCA
-    from sklearn.preprocessing import normalize
 
-    values = load(path, steps)
-    if "l2" in steps:
-        values = normalize(values)
-    if "total" in steps:
-        values = values * (1000 / values.sum(axis=1, keepdims=True))
-    if "log1p" in steps:
-        values = np.log1p(values)
+    values = prepared(load(path, steps), steps)
     if "uncentred" in steps:
         return np.linalg.eigvalsh(values.T @ values / (len(values) - 1))[::-1][:K].tolist()
     pca = PCA(min(K, values.shape[1]), svd_solver="arpack" if "transpose" in steps else "auto").fit(values)

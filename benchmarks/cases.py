@@ -91,6 +91,12 @@ def _feature(data: str, flags: str, steps: str) -> Case:
     return Case("features", f"`fit {flags}`, {kind} {shape}".replace(" `,", "`,"), data, f"{FIT} {flags}", peers, None)
 
 
+def _interface(shape: str, who: str, container: str, steps: str = "") -> Case:
+    title = f"{'`StreamingPCA`' if who == 'estimator' else 'functions'}, {container} {shape}: {steps or 'fit'}"
+    peers = {"the same by hand": Peer(f"interfaces {{}} hand {container} {steps}", aim=2)}
+    return Case("interfaces", title, f"{shape}.npy", f"interfaces {{}} {who} {container} {steps}", peers, None)
+
+
 def _update(title: str, ours: str, fit: str, more: str | None = None) -> Case:
     peers, ours = {"our own fit": Peer(fit, 4, 8)}, f"{ours} -o updated.npz --json"
     return Case("update", f"`update` {title}, CSV 2400000x43", "2400000x43.csv", ours, peers, None, more=more)
@@ -139,6 +145,31 @@ CASES = [
         {"the same by hand": Peer("by_hand {} reconstruct", 1, 2)},
         None,
     ),
+    *(
+        _interface(shape, *row)
+        for shape in ("300x6", "700000x38")
+        for row in [
+            ("function", "array", "total log1p"),
+            ("function", "array", "l2 uncentred"),
+            ("function", "array", "log1p reconstruct"),
+            ("function", "array", "update"),
+            ("function", "pandas", "where"),
+            ("function", "pandas", "where log1p scores"),
+            ("function", "polars", "where scores"),
+            ("function", "lazy", "where"),
+            ("function", "arrow", "where"),
+            ("function", "xarray", "scores"),
+            ("function", "anndata", "total log1p scores"),
+            ("function", "dask-array", "total log1p scores"),
+            ("function", "dask-frame", "where scores"),
+            ("estimator", "array", "l2 scores"),
+            ("estimator", "pandas", "total log1p scores"),
+            ("estimator", "pandas", "where reconstruct"),
+            ("estimator", "dask-array", "l2 scores"),
+        ]
+    ),
+    *(_interface("30000x170", "function", container, "transpose") for container in ("array", "pandas")),
+    *(_interface(shape, "function", "array") for shape in ("100x4000", "400x2500", "40x900")),
     _solver("genotypes 1200x100000", "1200x100000-genotypes.npy", "", "auto", 2.5, 4),
     _solver("cells 150000x2000, 10% filled, `float32`", "150000x2000-cells10.npz", "float32", "arpack", 2, 3),
     _solver("cells 30000x15000, 7% filled", "30000x15000-cells7.npz", "", "arpack", 1, 2),
