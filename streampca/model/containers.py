@@ -21,6 +21,7 @@ from ..readers.objects.partitions import DaskCubeSource, DaskSource, Reader
 from ..readers.objects.slabs import CubeSource
 from ..readers.objects.turned import TurnedSource
 from ..readers.options import ReadOptions
+from ..readers.source import Context
 from ..recipe.plan import Plan, plan_for
 from ..recipe.screen import Screen, Screened
 from ..recipe.tally import Tally
@@ -43,8 +44,9 @@ _ARROW = tuple(
 def like(scorer: Scorer, data: Any, running: Running | None = None) -> Any:
     """Array to array, frame to frame, and Dask to lazy Dask."""
     given = Input.of(data)
-    if is_a(given.data, "xarray.Dataset") and (array := chosen_variable(given.data, given.options)) is not None:
-        given = replace(given, data=array)
+    if is_a(given.data, "xarray.Dataset"):
+        array = chosen_variable(given.data, Context(given.options, dataset=scorer.recipe.quantity.name))
+        given = given if array is None else replace(given, data=array)
     if is_a(given.data, "anndata.AnnData"):
         return _frame(scorer, plan_for(scorer.recipe, given), given.data.obs_names, running or Running())
     if hasattr(given.data, "dtype") and hasattr(given.data, "shape") and not is_a(given.data, *_SERIES):

@@ -31,7 +31,7 @@ from . import tables
 from .history import History
 from .moments import Moments, column_order
 from .reference import reference_limits
-from .restoring import restored
+from .restoring import ScoresRecipe, restored
 from .scorer import Scorer
 
 if TYPE_CHECKING:
@@ -261,7 +261,7 @@ class Model:
     def _restorer(self) -> Scorer:
         names = tuple(component_names(self.n_components))
         return Scorer(
-            Recipe(names, False, len(names), "drop", grid=Grid((len(names),), (COMPONENT,))),
+            ScoresRecipe(names, False, len(names), "drop", grid=Grid((len(names),), (COMPONENT,))),
             partial(restored, self._projector, self._recipe.steps),
             self._recipe.names,
             takes_out=True,

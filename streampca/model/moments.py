@@ -168,6 +168,7 @@ class Moments(Accumulator):
         ours, theirs = self._recipe, other._recipe
         if ours is None or theirs is None:
             return copy(self if ours else other)
+        ours.quantity.check_same(theirs.quantity, "the second")
         order = column_order(ours, theirs)
         if ours.steps != theirs.steps.reordered(order):
             first, second = (" and ".join(each.steps.describe(each.names)) or "no steps" for each in (ours, theirs))

@@ -1,10 +1,25 @@
 """From scores back to the input's units."""
 
+import re
+
 from ..core.comoments import Floats
 from ..core.projection import Projector
 from ..core.rows import Rows, dense
+from ..readers.names import match_columns
+from ..readers.source import Source
+from ..recipe.recipe import Recipe
 from ..recipe.screen import Screened
 from ..recipe.steps import Steps
+
+
+class ScoresRecipe(Recipe):
+    """Scores go by position, unless they are named as components."""
+
+    def find(self, source: Source) -> tuple[str, ...]:
+        names = source.schema.names
+        if source.schema.named and any(re.fullmatch(r"PC[0-9]+", name) for name in names):
+            return tuple(names[at] for at in match_columns(self.names, names, source.label))
+        return super().find(source)
 
 
 def restored(projector: Projector, steps: Steps, scores: Rows, out: Floats | None = None) -> Floats:

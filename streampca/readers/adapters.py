@@ -88,6 +88,7 @@ ADAPTERS = (
     Adapter("Dask", _one_of("dask.Array", "dask.DataFrame", "dask.Series"), _object("open_dask"), Access.SHARED),
     Adapter("xarray", _one_of("xarray.DataArray"), _object("open_data_array"), Access.SERIAL),
     Adapter("xarray Dataset", _one_of("xarray.Dataset"), _object("open_dataset"), Access.SERIAL),
+    Adapter("NetCDF", _one_of("netCDF4.Variable"), _object("open_netcdf_variable"), Access.SERIAL),
     Adapter("AnnData", _one_of("anndata.AnnData"), _object("open_anndata"), Access.SERIAL),
     Adapter("Arrow table", _one_of("pyarrow.Table", "pyarrow.RecordBatch"), _arrow("open_in_memory"), Access.SERIAL),
     Adapter("Arrow array", _one_of("pyarrow.Array", "pyarrow.ChunkedArray"), _arrow("open_column"), Access.SERIAL),
@@ -111,6 +112,8 @@ ADAPTERS = (
 def adapter_for(data: object) -> Adapter:
     if is_a(data, "io._IOBase", "builtins.bytes"):
         raise UsageError("an open file cannot be read in parallel. Pass its path, or '-' for standard input.")
+    if is_a(data, "anndata.Raw"):
+        raise UsageError("to read an AnnData's raw matrix, pass the AnnData itself with ", Option("dataset", "raw"))
     for adapter in ADAPTERS:
         if adapter.accepts(data):
             return adapter

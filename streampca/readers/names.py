@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -25,12 +26,25 @@ class Mention(IntEnum):
     NAMED = 2
 
 
+class LabelledMask(tuple[bool, ...]):
+    """From a pandas Series, whose index may be in another order than the columns."""
+
+    labels: tuple[str, ...]
+
+
 def as_column_list(option: str, given: object) -> tuple[str, ...] | tuple[bool, ...]:
     """In a form that can be used any number of times, and stored."""
+    if isinstance(given, LabelledMask):
+        return given
     items = list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
     flags = [isinstance(item, bool | np.bool_) for item in items]
     if all(flags) and isinstance(given, Iterable):
-        return tuple(map(bool, items))
+        index: Any = getattr(given, "index", None)
+        if not hasattr(index, "is_unique") or type(index).__name__ == "RangeIndex":
+            return tuple(map(bool, items))
+        mask = LabelledMask(map(bool, items))
+        mask.labels = unique_names(index)
+        return mask
     if any(flags) or any(item is None or isinstance(item, bytes | list | dict | np.ndarray) for item in items):
         raise wrong_argument(option, "column names, or one True or False for each column", given)
     return tuple(map(str, items))

@@ -11,7 +11,17 @@ from ..immutable import immutable
 from ..messages.message import Message, Option
 from ..messages.wording import listing, quote
 from .grid import Grid
-from .names import ColumnList, Mention, as_column_list, check_width, choose_columns, find_columns, match_columns
+from .names import (
+    ColumnList,
+    LabelledMask,
+    Mention,
+    as_column_list,
+    check_width,
+    choose_columns,
+    find_columns,
+    match_columns,
+)
+from .quantity import ANY_QUANTITY, Quantity
 
 SAMPLE_ROWS = 1000
 
@@ -33,6 +43,7 @@ class Aside(Enum):
 
     ID = "ids"
     TIME = "Unix times"
+    DATE = "dates"
     PARTITION_KEY = "partition keys"
     BESIDE_VECTOR = "beside a vector"
 
@@ -57,6 +68,7 @@ class Schema:
     float32: frozenset[str] = frozenset()  # stored so, whatever type a block gives them
     n_cells: int = 0  # of an array: so many columns are its cells, and any after them label its rows
     grid: Grid | None = None  # the shape of those cells, unless the array is a plain matrix
+    quantity: Quantity = ANY_QUANTITY
 
     def __post_init__(self) -> None:
         check_width(len(self.names), "the input")
@@ -74,6 +86,10 @@ class Schema:
         items = as_column_list(option, given)
         if not items or not isinstance(items[0], bool):
             return choose_columns(items, self.names, self.groups, strict)
+        if isinstance(items, LabelledMask) and self.named and not set(items.labels).isdisjoint(self.names):
+            labels = [label for label, is_chosen in zip(items.labels, items, strict=True) if is_chosen]
+            found = match_columns(labels, self.names, "the input") if strict else find_columns(labels, self.names)
+            return {self.names[at]: Mention.NAMED for at in sorted(at for at in found if at is not None)}
         names = [name for name in self.names if self.others.get(name) is not Kind.INDEX]
         if len(items) != len(names):
             raise UsageError(Option(option), f" is a mask of {len(items):,} values, for {len(names):,} columns")

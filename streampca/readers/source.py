@@ -10,6 +10,7 @@ from ..messages.notices import Notice
 from .block import Block
 from .grid import Grid
 from .options import ReadOptions
+from .quantity import ANY_QUANTITY, Quantity
 from .schema import SAMPLE_ROWS, Schema, Selection
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ class Context:
     several: bool = False  # the input has more files than the one at hand
     may_prune: bool = True  # False where rows are matched to something by position, so that all must be counted
     grid: Grid | None = None  # the shape that one row of an array must have
+    quantity: Quantity = ANY_QUANTITY  # what an array must measure
+    dataset: str | None = None  # the array of a model or an earlier file, which is read unless the user names one
     ignored: str | None = None  # a file of our own, such as a checkpoint, that a listing must pass over
 
 

@@ -97,6 +97,7 @@ class Choice:
             positions,
             options.decimal,
             options.thousands,
+            quantity=schema.quantity,
         )
         if lengths := {name: len(items) for name, items in schema.groups.items() if not used.isdisjoint(items)}:
             recipe = replace(recipe, vector_lengths=lengths)

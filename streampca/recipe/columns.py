@@ -9,6 +9,7 @@ from ..messages.wording import listing
 from ..readers.cells.ids import looks_like
 from ..readers.schema import Aside, Hint, Kind, Schema
 from .choice import Choice
+from .recipe import Recipe
 
 _REASONS: dict[Kind | None, str] = {Kind.TEXT: "not numbers", Kind.INDEX: "row names", None: "left out"}
 _NEARLY_NUMBERS = {Kind.NUMERALS: "numbers stored as text", Kind.BOOLEAN: "true and false"}
@@ -56,3 +57,16 @@ def column_hints(schema: Schema, features: Sequence[str], choice: Choice) -> Ite
         if name not in excluded and (choice.columns is None or not hint.about_choice):
             by_hint.setdefault(hint.message, []).append(name)
     return (Notice(Topic.HINT, f"{listing(names)} ", message) for message, names in by_hint.items())
+
+
+def total_hints(schema: Schema, recipe: Recipe, choice: Choice) -> Iterator[Notice]:
+    """Counts are often normalized over all genes, and only then narrowed to some."""
+    is_narrowed = choice.columns is not None and len(recipe.names) + len(recipe.masked) < schema.n_cells
+    if is_narrowed and recipe.steps.normalize is not None and not isinstance(recipe.steps.normalize, str):
+        yield Notice(
+            Topic.HINT,
+            f"each row's total is over the {len(recipe.names):,} chosen columns. To take it over all "
+            f"{schema.n_cells:,}, choose them with ",
+            Option("column_weights"),
+            " of 1 and 0.",
+        )

@@ -17,7 +17,7 @@ from ..readers.problems import MaskError
 from ..readers.schema import Selection
 from ..readers.source import Context, Source, Split
 from .choice import Choice
-from .columns import column_hints, describe_columns
+from .columns import column_hints, describe_columns, total_hints
 from .masks import Masking, always_missing, find_mask
 from .recipe import Recipe
 from .screen import Screen
@@ -85,7 +85,8 @@ class Plan:
         return (*self.source.notices, *describe_columns(self.source.schema, used, self.choice))
 
     def hints(self) -> tuple[Notice, ...]:
-        return tuple(column_hints(self.source.schema, self.recipe.names, self.choice))
+        schema = self.source.schema
+        return (*column_hints(schema, self.recipe.names, self.choice), *total_hints(schema, self.recipe, self.choice))
 
 
 def _plan(given: Input, source: Source, choice: Choice, recipe: Recipe, wanted: Selection[str]) -> Plan:
@@ -160,6 +161,8 @@ def plan_for(
         assumed=recipe.names if lenient or recipe.fills_gaps else (),
         vector_lengths=recipe.vector_lengths,
         grid=recipe.grid,
+        quantity=recipe.quantity.unnamed,  # the user may hand over, or name, another array
+        dataset=recipe.quantity.name,
     )
     given, source, choice = _opened(given, choice, context)
     numbers, masked = (*recipe.find(source), *choice.weight_columns(source)), recipe.find_masked(source)

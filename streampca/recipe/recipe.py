@@ -13,6 +13,7 @@ from ..readers.cells.codes import Codes
 from ..readers.cells.packing import RecordPacker
 from ..readers.grid import Grid
 from ..readers.names import find_columns, match_columns
+from ..readers.quantity import ANY_QUANTITY, Quantity
 from ..readers.schema import Kind
 from ..readers.source import Source
 from .steps import NO_STEPS, PreparingPacker, Steps
@@ -36,6 +37,7 @@ class Recipe:
     masked: tuple[int, ...] = ()  # its cells that were missing in every row
     column_weights: tuple[float, ...] | None = None
     vector_lengths: Mapping[str, int] = field(default_factory=dict, compare=False)  # of those among the features
+    quantity: Quantity = ANY_QUANTITY
 
     @property
     def fills_gaps(self) -> bool:

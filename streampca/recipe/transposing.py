@@ -37,13 +37,17 @@ from .losses import losses
 from .screen import Screen, Screened
 from .tally import Tally
 
+FEWEST_TICKS = 16  # a sample of fewer values could be in order by chance
 _NAMES_FEATURES = re.compile(
     r"(gene|entrez|probe|feature|marker|snp|variant|otu)([ _.-]?(gene[ _.-]?)?(id|name)s?)?"
-    r"|wave[ _]?(length|number)s?(\W.*|_.*)?|nm|frequency|m/z",
+    r"|wave[ _]?(length|number)s?(\W.*|_.*)?|nm|m/?z|cm\^?-1|1/cm|ppm|2[ _-]?theta|rt"
+    r"|(frequency|energy|time|(raman|chemical)[ _]?shift|retention[ _]?time)( ?[(\[].*|_[a-z]{1,3})?",
     re.I,
 )
 _DESCRIBES_FEATURES = re.compile(
-    r"#?chr(om(osome)?)?|pos(ition)?|bp|start|end|stop|strand|(gene[ _.]?)?length|\(?c\)?m|qual", re.I
+    r"#?chr(om(osome)?)?|pos(ition)?|bp|start|end|stop|strand|(gene[ _.]?)?length|\(?c\)?m|qual"
+    r"|maf|base[ _.]?mean|log2?[ _.]?(fc|fold[ _.]?change)|p[ _.-]?val(ue)?|p[ _.]?adj|fdr",
+    re.I,
 )
 
 
@@ -59,7 +63,7 @@ def open_transposed(given: Input, choice: Choice, context: Context) -> Opened:
     if is_a(given.data, "anndata.AnnData"):
         raise UsageError(Option("transpose"), " does not apply to an AnnData. Pass data.T.")
     options = replace(given.options, transpose=False)
-    upright = Context(options, ignored=context.ignored, may_prune=False)
+    upright = Context(given.options, ignored=context.ignored, may_prune=False)
     source = open_source(given.data, upright)
     if not _is_one_array(source):
         return _turned(given, source, choice)
@@ -119,7 +123,9 @@ def _turned(given: Input, source: Source, choice: Choice) -> Opened:
         screen, given = replace(screen, filter=row_filter), replace(given, options=replace(options, where=None))
     n_samples = len(recipe.names)
     spill = Spill(n_samples, split_height(source.estimated_rows or min(MAX_COLUMNS, 2**30 // n_samples), n_samples))
-    labels, tally = _fill(spill, source, source.splits(wanted), screen)
+    labels, tally, first_two = _fill(spill, source, source.splits(wanted), screen)
+    if naming is None and columns is None and recipe.names[0] == schema.names[0]:
+        _refuse_axis(first_two, recipe.names[0], source.label)
     turned = TurnedSource(spill.blocks(), tally.n_used, unique_names(labels) if naming else None, recipe.names, source)
     by = "" if naming is None else f", named by {quote(naming)}"
     notices = [
@@ -148,10 +154,23 @@ def _turned(given: Input, source: Source, choice: Choice) -> Opened:
     return Opened(given, turned, replace(choice, columns=features, exclude=other_features))
 
 
-def _fill(spill: Spill, source: Source, splits: Iterator[Split], screen: Screen) -> tuple[list[str], Tally]:
-    """The name of each row that was added, and the account of them all."""
+def _refuse_axis(first_two: Any, name: str, label: str) -> None:
+    """Wavelengths or times under any heading, or under none."""
+    steps = np.diff(first_two.astype(np.float64))
+    is_ordered = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+    if steps.shape[1] + 1 >= FEWEST_TICKS and is_ordered.tolist() == [True, False]:
+        raise StreamPCAError(
+            f"{label} has numbers in strict order in its first column, {quote(name)}, as an axis has. "
+            "If it is a sample, choose the samples with ",
+            Option("columns", f"{name}:"),
+            advice=[Option("exclude", name)],
+        )
+
+
+def _fill(spill: Spill, source: Source, splits: Iterator[Split], screen: Screen) -> tuple[list[str], Tally, Any]:
+    """The name of each row that was added, the account of them all, and the first two samples."""
     labels: list[str] = []
-    tally = Tally()
+    tally, first_two = Tally(), []
 
     def parsed(split: Split) -> list[tuple[Any, Screened]]:
         return [screen.apply(block, _as_columns) for block in split.blocks()]
@@ -165,13 +184,14 @@ def _fill(spill: Spill, source: Source, splits: Iterator[Split], screen: Screen)
                 Option("where"),
             )
         spill.add(part)
+        first_two.append(part[:2].copy())
         for cells in screened.block.carried:
             cells = cells if screened.kept is None else take_rows(cells, np.flatnonzero(screened.kept))
             labels += ("" if cell is None else str(cell).strip() for cell in plain_cells(cells).to_pylist())
     source.check_unchanged()
     if not tally.n_used:
         raise StreamPCAError(f"{source.label} has no row to make a feature of")
-    return labels, tally
+    return labels, tally, np.hstack(first_two)
 
 
 def _in_groups(work: Callable[[Split], Any], splits: Iterator[Split]) -> Iterator[Any]:

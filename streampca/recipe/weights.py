@@ -84,11 +84,30 @@ def _for_block(weights: Floats, block: Block) -> Floats:
     return own[: len(block)] if block.rows_as_read is None else own[block.rows_as_read]
 
 
+def _has_other_labels(weights: Any, data: Any) -> bool:
+    if is_a(weights, "xarray.DataArray") and weights.ndim == 1:
+        index = weights.indexes.get(weights.dims[0])
+    else:
+        index = weights.index if is_a(weights, "pandas.Series") else None
+    if index is None:
+        return False
+    if is_a(data, "pandas.DataFrame"):
+        return not index.equals(data.index)
+    if is_a(data, "anndata.AnnData"):
+        return not is_a(index, "pandas.RangeIndex") and not index.equals(data.obs_names)
+    if is_a(data, "xarray.DataArray", "xarray.Dataset"):
+        alike = [
+            own for name, own in data.indexes.items() if name == index.name or own.dtype.kind == index.dtype.kind == "M"
+        ]
+        return bool(alike) and not any(map(index.equals, alike))
+    return False
+
+
 def _checked(option: str, given: Any, data: Any) -> str | Floats | None:
     if given is None or isinstance(given, str):
         return given
-    if is_a(given, "pandas.Series") and is_a(data, "pandas.DataFrame") and not given.index.equals(data.index):
-        raise UsageError("the weights' index is not the frame's. Reindex them, or pass .to_numpy() to go by position.")
+    if _has_other_labels(given, data):
+        raise UsageError("the weights' index is not the data's. Reindex them, or pass .to_numpy() to go by position.")
     with suppress(TypeError, ValueError):
         weights = np.atleast_1d(np.ma.asarray(given, dtype=np.float64).filled(np.nan))
         if weights.ndim == 1 and not isinstance(given, bool):

@@ -10,6 +10,7 @@ from ..messages.notices import Notice, Topic
 from ..readers.grid import Coordinate, Grid
 from ..readers.ledger import Claim, Ledger
 from ..readers.problems import Problem
+from ..readers.quantity import Quantity
 from ..recipe.extremes import Extremes
 from ..recipe.faults import Fault
 from ..recipe.holdings import HeldFile
@@ -58,6 +59,7 @@ RECIPE = record(
     masked=many(COUNT),
     column_weights=optional(_NUMBERS),
     vector_lengths=by_name(COUNT),
+    quantity=record(Quantity, name=optional(TEXT), units=optional(TEXT), level=optional(many(TEXT))),
 )
 HELD_FILE = record(
     HeldFile,

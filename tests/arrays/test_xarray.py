@@ -147,7 +147,8 @@ def test_a_dataset_lists_its_variables_unless_one_is_meant():
 
 
 def test_a_first_dimension_that_is_not_the_time_is_pointed_out():
-    assert any("sample_dims='time'" in note for note in streampca.fit(SST.fillna(0).transpose("lon", ...), 2).notes)
+    members = SST.fillna(0).rename(lon="member").transpose("member", ...)
+    assert any("sample_dims='time'" in note for note in streampca.fit(members, 2).notes)
 
 
 def test_the_names_of_our_own_dimensions_give_way():

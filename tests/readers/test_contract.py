@@ -11,6 +11,7 @@ import dask.array as da
 import dask.dataframe as dd
 import duckdb
 import h5py
+import netCDF4
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -64,6 +65,13 @@ def cursor(data):
     return database.execute("select * from t")
 
 
+def netcdf_variable(cells):
+    file = netCDF4.Dataset(f"{next(FILE_NUMBERS)}.nc", "w")
+    dims = [file.createDimension(name, size) for name, size in zip(("row", "column"), cells.shape, strict=True)]
+    file.createVariable("x", cells.dtype, dims)[:] = cells
+    return file["x"]
+
+
 def columns_as_dataset(data):
     return xr.Dataset({name: ("row", np.array(data[name])) for name in data.column_names})
 
@@ -75,8 +83,9 @@ TABLES = {
         saved("arrow", lambda data, path: pl.from_arrow(data).write_ipc(path)),
         saved("jsonl", lambda data, path: pl.from_arrow(data).write_ndjson(path)),
         saved("csv", lambda data, path: data.to_pandas().to_csv(path, index=False, sep=";")),
+        lambda data: [saved("pq", pq.write_table)(data)],
     ],
-    "list": [pa.Table.to_pylist, lambda data: data.to_batches(25), lambda data: [saved("pq", pq.write_table)(data)]],
+    "list": [pa.Table.to_pylist, lambda data: data.to_batches(25)],
     "pandas": [pa.Table.to_pandas],
     "Dask": [lambda data: dd.from_pandas(data.to_pandas(types_mapper=pd.ArrowDtype), 3)],
     "xarray Dataset": [columns_as_dataset],
@@ -104,6 +113,7 @@ MATRICES = {
         lambda cells: h5py.File(io.BytesIO(), "w").create_dataset("x", data=cells),
         lambda cells: zarr.array(cells, chunks=(25, 2)),
     ],
+    "NetCDF": [netcdf_variable],
     "AnnData": [lambda cells: anndata.AnnData(cells, var=pd.DataFrame(index=["x0", "x1", "x2"]))],
     "sparse": [scipy.sparse.csr_array, scipy.sparse.coo_matrix],
     "sliceable": [Sliceable],

@@ -9,6 +9,7 @@ import numpy as np
 from ...immutable import immutable
 from .codes import Codes
 
+VALID_KEYS = ("valid_range", "valid_min", "valid_max")
 NETCDF_FILLS = {"f4": 9.969209968386869e36, "f8": 9.969209968386869e36}
 NETCDF_PACKED_FILLS = {"i2": -32767, "u2": 65535, "i4": -2147483647, "u4": 4294967295}
 
@@ -16,6 +17,17 @@ NETCDF_PACKED_FILLS = {"i2": -32767, "u2": 65535, "i4": -2147483647, "u4": 42949
 def _numbers(attributes: Mapping[str, Any], *keys: str) -> list[Any]:
     values = (np.ravel(attributes[key]) for key in keys if key in attributes)
     return [number for value in values if value.dtype.kind in "iuf" for number in value]
+
+
+def _valid_range(attributes: Mapping[str, Any], dtype: np.dtype[Any], is_unsigned: bool) -> tuple[int, int] | None:
+    """Whole numbers outside of it are flags, as for clouds. A range of floats is too often out of date to go by."""
+    given = [_numbers(attributes, key) for key in VALID_KEYS]
+    if dtype.kind == "f" or not any(given) or any(number.dtype.kind == "f" for each in given for number in each):
+        return None
+    whole = np.iinfo(dtype.str.replace("i", "u") if is_unsigned else dtype)
+    ends = given[0] if len(given[0]) == 2 else [*(given[1] or [whole.min])[:1], *(given[2] or [whole.max])[:1]]
+    low, high = (int(end) % (whole.max + 1) if is_unsigned else int(end) for end in ends)
+    return (low, high) if low < high and (whole.min < low or high < whole.max) else None
 
 
 @immutable
@@ -26,6 +38,7 @@ class Packing:
     scale: Any = None
     offset: Any = None
     is_unsigned: bool = False  # though stored as signed, which is all that NetCDF 3 has
+    valid: tuple[int, int] | None = None  # the lowest and the highest stored value that is no flag
 
     @classmethod
     def of(
@@ -46,11 +59,12 @@ class Packing:
         if is_unsigned:
             fills = [fill % (1 << 8 * dtype.itemsize) for fill in map(int, fills)]
         codes = Codes.of(tuple(str(float(fill)) for fill in fills))
-        return cls(codes, scale, offset, is_unsigned) if codes or is_scaled or is_unsigned else None
+        valid = _valid_range(attributes, dtype, is_unsigned)
+        return cls(codes, scale, offset, is_unsigned, valid) if codes or is_scaled or is_unsigned or valid else None
 
     @property
     def changes_values(self) -> bool:
-        return self.scale is not None or self.offset is not None or self.is_unsigned
+        return self.scale is not None or self.offset is not None or self.is_unsigned or self.valid is not None
 
     def unpack(self, cells: Any) -> Any:
         if self.is_unsigned:
@@ -64,4 +78,6 @@ class Packing:
             values += self.offset
         if self.fills:
             np.copyto(values, np.nan, where=self.fills.hits(cells))
+        if self.valid:
+            np.copyto(values, np.nan, where=(cells < self.valid[0]) | (cells > self.valid[1]))
         return values

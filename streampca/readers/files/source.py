@@ -91,6 +91,8 @@ class FileSource(Source):
             template=first.template,
             expected=context.expected or first.schema.numeric,
             grid=first.schema.grid or context.grid,
+            quantity=first.schema.quantity,
+            dataset=first.schema.quantity.name or context.dataset,
         )
         self.parsed, self.live, self.waits_for_parser = first.parsed, first.live, first.waits_for_parser
         self.label = self._files[0].label

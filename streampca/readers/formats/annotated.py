@@ -10,8 +10,9 @@ import numpy as np
 from ...immutable import immutable
 from ..objects.cube import Cube
 from ..objects.datasets import Held
-from ..objects.labelled import OBSERVATIONS, annotated_cube, choose_matrix, sparse_cube
+from ..objects.labelled import OBSERVATIONS, RAW, annotated_cube, choose_matrix, sparse_cube
 from ..objects.stored import chunks_of
+from ..source import Context
 from .members import Hierarchy, Member, SparseMember, is_array
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ class _Annotation:
 def _matrices(root: Any) -> dict[str, Any]:
     groups = [group for group in ("layers", "obsm") if group in root and not is_array(root[group])]
     within = [f"{group}/{name}" for group in groups for name in sorted(root[group])]
-    nodes = {name: root[name] for name in ("X", *within, "raw/X", "raw.X") if name in root}
+    nodes = {name: root[name] for name in ("X", *within, *RAW) if name in root}
     return {name: node for name, node in nodes.items() if is_array(node) or _sparse_kind(node)}
 
 
@@ -93,19 +94,19 @@ def _held(node: Any) -> Held:
     return Held(tuple(map(int, node.attrs.get("shape", node.attrs.get("h5sparse_shape")))), node["data"].dtype)
 
 
-def stored_anndata(hierarchy: Hierarchy, root: Any, wanted: str | None) -> tuple[Cube, str]:
+def stored_anndata(hierarchy: Hierarchy, root: Any, context: Context) -> tuple[Cube, str]:
     """The matrix that is meant, and its name."""
     label = hierarchy.file.label
     nodes = _matrices(root)
-    name = choose_matrix(held := {name: _held(node) for name, node in nodes.items()}, wanted, label)
+    name = choose_matrix(held := {name: _held(node) for name, node in nodes.items()}, context, label)
     node, place = nodes[name], (hierarchy, name, held[name].shape, np.dtype(held[name].dtype))
     if is_array(node):
         matrix = Cube(Member(*place), chunks=chunks_of(node))
     else:
         kind = str(_sparse_kind(node))
         matrix = sparse_cube(SparseMember(*place, kind), kind, node["data"].shape[0])
-    genes, cells = root[f"{name[:-1]}var" if name in ("raw/X", "raw.X") else "var"], _keys(root["obs"])
+    genes, cells = root[f"{name[:-1]}var" if name in RAW else "var"], _keys(root["obs"])
     var_names = None if name.startswith("obsm/") else _column(genes, _keys(genes)[0]).to_pylist()
     columns = dict(zip([OBSERVATIONS, *cells[1:]], cells, strict=True))
     annotations = {shown: _Annotation(hierarchy, key) for shown, key in columns.items()}
-    return annotated_cube(matrix, var_names, annotations, label), name
+    return annotated_cube(matrix, name, var_names, annotations, label), name

@@ -1,5 +1,6 @@
 """The arrays inside an HDF5 file or a Zarr store, which have the same kind of hierarchy."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,13 +23,15 @@ class Hierarchy:
 
     @classmethod
     def of_zarr(cls, file: DataFile) -> "Hierarchy":
-        zarr = require("zarr", "zarr")
         with reading(file):
-            driver = getattr(file.filesystem, "driver", None)
-            store = zarr.storage.FsspecStore.from_mapper(driver.get_mapper(file.path)) if driver else Path(file.path)
-            root = zarr.open(store, mode="r")
-            # A summary of the metadata may be out of date.
-            return cls(file, root if is_array(root) else zarr.open_group(store, mode="r", use_consolidated=False))
+            return cls(file, _zarr_node(file, file.path))
+
+    def around(self) -> "Hierarchy | None":
+        """The Zarr group that this store is a part of, if there is one and it may be read."""
+        try:
+            return Hierarchy(self.file, _zarr_node(self.file, os.path.dirname(self.file.path.rstrip("/"))))
+        except (FileNotFoundError, PermissionError):
+            return None
 
     @contextmanager
     def opened(self) -> Iterator[Any]:
@@ -39,6 +42,14 @@ class Hierarchy:
                 return
             with ONE_AT_A_TIME, require("h5py", "hdf5").File(self.file.path, "r") as root:
                 yield root
+
+
+def _zarr_node(file: DataFile, path: str) -> Any:
+    zarr, driver = require("zarr", "zarr"), getattr(file.filesystem, "driver", None)
+    store = zarr.storage.FsspecStore.from_mapper(driver.get_mapper(path)) if driver else Path(path)
+    node = zarr.open(store, mode="r")
+    # A summary of the metadata may be out of date.
+    return node if is_array(node) else zarr.open_group(store, mode="r", use_consolidated=False)
 
 
 def is_array(node: Any) -> bool:

@@ -76,6 +76,6 @@ def open_netcdf(content: Content, context: Context, file: DataFile | None = None
         if root.data_model.startswith("NETCDF3"):
             _check_whole(root, file)
         variables = Variables(dict(_variables(root)))
-        name = choose_dataset(held := variables.held(), context.options.dataset, file.label)
+        name = choose_dataset(held := variables.held(), context, file.label)
         cube = variables.cube(name, NetcdfCells(file, name, held[name].shape, held[name].dtype))
     return CubeTable(content, context, cube, name, file is not content.file)

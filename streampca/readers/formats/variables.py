@@ -5,6 +5,7 @@ xarray would tell the same, but importing it takes more time and memory than man
 
 import posixpath
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from ..objects.cube import Cube
 from ..objects.datasets import Held, named_in
 from ..objects.labelled import plain_coordinate
 from ..objects.stored import StoredCells, chunks_of
+from ..quantity import Quantity
 
 _OUR_CALENDAR = ("standard", "gregorian", "proleptic_gregorian")
 FIRST_GREGORIAN_YEAR = 1583
@@ -59,7 +61,12 @@ class Variables:
             fits = len(dims) < len(sizes) and all(map(lambda dim, size: sizes.get(dim) == size, dims, each.array.shape))
             if fits and (not group or path.startswith(f"{group}/")):
                 found[name] = plain_coordinate(name, dims, _values(each), each.attributes)
-        return Cube(cells, variable.dims, [*found.values()], chunks_of(variable.array), variable.packing)
+        # A file's other variables may lie at other levels.
+        own = [each for name, each in found.items() if name in named_in([variable.attributes], "coordinates")]
+        quantity = Quantity.of(path, variable.attributes, own)
+        return Cube(
+            cells, variable.dims, [*found.values()], chunks_of(variable.array), variable.packing, quantity=quantity
+        )
 
 
 def _is_spelled_out(variable: Variable) -> bool:
@@ -73,7 +80,7 @@ def _values(variable: Variable) -> NDArray[Any]:
         return np.ascontiguousarray(values).view(f"S{values.shape[-1]}")[..., 0]
     if values.dtype.kind not in "iuf":
         return values
-    if packing:
+    if packing and (packing := replace(packing, valid=None)):  # a range of longitudes is often left out of date
         values = packing.unpack(values) if packing.changes_values else packing.fills.blank(values)
     if isinstance(units, str) and " since " in units and np.isfinite(values).any():
         return _times(values, units, str(variable.attributes.get("calendar", "standard")).lower())

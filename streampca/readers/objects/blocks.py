@@ -49,6 +49,8 @@ def aligned(part: Source, whole: Schema, wanted: Selection[str], place: str) -> 
     if part.size == 0:
         return iter(())
     part.label = place
+    if whole.quantity is not part.schema.quantity:
+        whole.quantity.check_same(part.schema.quantity, place)
     if whole.grid and part.schema.grid:
         whole.grid.cells_in(part.schema.grid, place)
     ours, theirs = whole.names, part.schema.names

@@ -2,25 +2,27 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import field
+from dataclasses import field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...errors import StreamPCAError, UsageError
+from ...errors import UsageError
 from ...immutable import immutable
 from ...messages.message import Option
 from ...messages.notices import Notice, Topic
-from ...messages.wording import listing, printable, quote
+from ...messages.wording import printable, quote
 from ..cells.arrays import CellConverter, check_numbers, column_as_arrow
 from ..cells.codes import Codes
 from ..cells.conventions import Packing
 from ..grid import Coordinate, Grid, broadcast, shape_in_words
 from ..names import default_names, unique_names
+from ..quantity import ANY_QUANTITY, Quantity
 from ..schema import ABSENT, Kind, Schema, Selection
 from ..source import Context
+from .axes import sample_axes, time_axis
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -37,6 +39,8 @@ class Cube:
     names: tuple[str, ...] | None = None
     annotations: Mapping[str, Any] = field(default_factory=dict)  # each takes a slice of rows
     filled: float | None = None  # the stored cells in a row, on average, if it is sparse
+    quantity: Quantity = ANY_QUANTITY
+    notices: Sequence[Notice] = ()
 
 
 @immutable
@@ -76,12 +80,15 @@ class Layout:
         self.shape = tuple(cube.cells.shape)
         check_numbers(cube.cells.dtype, label)
         self._is_given = context.options.sample_dims is not None or context.grid is not None
-        self.sample_axes = _sample_axes(cube, context, label)
+        self.sample_axes = sample_axes(cube, context, label)
         self.feature_axes = tuple(axis for axis in range(len(self.shape)) if axis not in self.sample_axes)
         self.arrangement = Arrangement(self.sample_axes, self.feature_axes)
         self.sample_shape = tuple(self.shape[axis] for axis in self.sample_axes)
         self.sample_dims = cube.dims and tuple(cube.dims[axis] for axis in self.sample_axes)
         self.n_rows, self.width = math.prod(self.sample_shape), math.prod(self.shape[a] for a in self.feature_axes)
+        level, given = cube.quantity.level, context.options.sample_dims or ()
+        self._quantity = replace(cube.quantity, level=None) if level and level[0] in given else cube.quantity
+        context.quantity.check_same(self._quantity, label)
         self.schema, self._labels = self._columns()
         if context.grid and self.schema.grid:
             context.grid.cells_in(self.schema.grid, label)
@@ -111,20 +118,22 @@ class Layout:
         names = given or default_names(self.width)
         names = unique_names([*names, *labels]) if labels else names
         others = dict.fromkeys(names[self.width :], Kind.INDEX)
-        return Schema(names, others, named=bool(given), grid=grid, n_cells=self.width), [*labels.values()]
+        schema = Schema(names, others, named=bool(given), grid=grid, n_cells=self.width, quantity=self._quantity)
+        return schema, [*labels.values()]
 
     @cached_property
     def notices(self) -> list[Notice]:
+        notices, packing = [*self.cube.notices], self.cube.packing
+        if packing and packing.valid:
+            low, high = packing.valid
+            notices.append(Notice(Topic.READING, f"missing: stored values outside the valid range, {low} to {high}"))
         if (grid := self.schema.grid) is None:
-            return []
-        rows = shape_in_words(self.sample_shape, self.sample_dims)
-        notices = [
-            Notice(Topic.READING, printable(f"rows: {rows}, each of the shape {grid} ("), Option("sample_dims"), ")")
-        ]
-        dims = {*(grid.dims or ()), *(each.name for each in self.cube.coordinates if not each.dims)}
-        if not self._is_given and "time" in dims and grid.dims and self.sample_dims:
+            return notices
+        rows = printable(f"rows: {shape_in_words(self.sample_shape, self.sample_dims)}, each of the shape {grid} (")
+        notices.append(Notice(Topic.READING, rows, Option("sample_dims"), ")"))
+        if not self._is_given and self.sample_dims and (time := time_axis(self.cube)) not in (None, *self.sample_dims):
             words = f"the rows run along {quote(self.sample_dims[0])}, the first dimension. For one row a time, pass "
-            notices.append(Notice(Topic.HINT, words, Option("sample_dims", "time")))
+            notices.append(Notice(Topic.HINT, words, Option("sample_dims", time)))
         return notices
 
     def all_cells(self, rows: Any) -> Any:
@@ -153,39 +162,3 @@ def is_matrix(shape: Sequence[int], context: Context) -> bool:
     if len(shape) != 2:
         return len(shape) < 2
     return context.options.sample_dims is None and (context.grid is None or context.grid.shape != tuple(shape))
-
-
-def _sample_axes(cube: Cube, context: Context, label: str) -> tuple[int, ...]:
-    shape, given, fitted = cube.cells.shape, context.options.sample_dims, context.grid
-    described = f"{label} has shape {printable(shape_in_words(shape, cube.dims))}"
-    axes: tuple[int, ...] = (0,)
-    if cube.annotations:
-        if given is not None:
-            raise UsageError(Option("sample_dims"), f" does not apply to {label}, whose rows are the observations")
-    elif given is not None:
-        axes = tuple(sorted({axis for dim in given for axis in _axis_of(dim, cube, described)}))
-    elif fitted and fitted.dims and cube.dims and set(fitted.dims) <= set(cube.dims):
-        return tuple(axis for axis, dim in enumerate(cube.dims) if dim not in fitted.dims)
-    elif fitted and len(shape) > 2 and len(shape) == len(fitted.shape) + len(fitted.sample_axes):
-        axes = fitted.sample_axes
-    elif fitted and (fitted.is_field or len(shape) > 2) and tuple(shape[-len(fitted.shape) :]) == fitted.shape:
-        return tuple(range(len(shape) - len(fitted.shape)))
-    if len(axes) >= len(shape):
-        way_out = "Reshape it, for instance with X.reshape(1, -1) for one row."
-        if len(shape) > 1:
-            raise UsageError(f"{described}, and ", Option("sample_dims"), " leaves no axis for the features")
-        raise StreamPCAError(f"{described}, and PCA needs two dimensions: rows by columns. {way_out}")
-    return axes
-
-
-def _axis_of(dim: str | int, cube: Cube, described: str) -> list[int]:
-    """No axis for a coordinate with a single value, such as the time of a file that holds one map."""
-    n_axes = len(cube.cells.shape)
-    if cube.dims and dim in cube.dims:
-        return [cube.dims.index(dim)]
-    if isinstance(dim, int) and -n_axes <= dim < n_axes:
-        return [dim % n_axes]
-    if any(each.name == dim and not each.dims for each in cube.coordinates):
-        return []
-    known = listing(cube.dims) if cube.dims else f"numbers from 0 to {n_axes - 1}"
-    raise UsageError(f"{described}, with no axis {quote(dim)}. ", Option("sample_dims"), f" takes {known}")

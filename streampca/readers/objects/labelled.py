@@ -1,4 +1,4 @@
-"""xarray's arrays and AnnData, as cubes."""
+"""The arrays of xarray, netCDF4 and AnnData, as cubes."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,16 +7,20 @@ from typing import Any
 import numpy as np
 
 from ...errors import StreamPCAError
-from ..cells.conventions import Packing
+from ...messages.notices import Notice, Topic
+from ...messages.wording import plural
+from ..cells.conventions import VALID_KEYS, Packing
 from ..grid import Coordinate
 from ..names import unique_names
-from ..options import ReadOptions
+from ..quantity import Quantity
+from ..source import Context
 from .cube import Cube
-from .datasets import Held, choose_dataset, named_in
+from .datasets import Held, choose_dataset, named_in, no_such_array
 from .stored import SparseGroup, chunks_of
 
 KEPT_ATTRIBUTES = ("units", "long_name", "standard_name", "axis", "positive")
 OBSERVATIONS = "obs_names"
+RAW = ("raw/X", "raw.X")
 
 
 def plain_coordinate(name: str, dims: tuple[str, ...], values: Any, attributes: Mapping[str, Any]) -> Coordinate:
@@ -45,8 +49,24 @@ def data_array_cube(array: Any) -> Cube:
         tuple(map(str, array.dims)),
         coordinates,
         tuple(stored.get(dim, 1) for dim in array.dims) if stored else None,
-        Packing.of(array.attrs, array.dtype),
+        # xarray leaves the valid range among the attributes, in the units that the cells were stored in.
+        Packing.of({key: value for key, value in array.attrs.items() if key not in VALID_KEYS}, array.dtype),
+        quantity=Quantity.of(array.name, array.attrs, coordinates),
     )
+
+
+def netcdf_variable_cube(variable: Any) -> Cube:
+    """The library decodes the cells, in whatever way the user has set it to."""
+    group, beside = variable.group(), dict[str, Any]()
+    while group is not None:
+        group, beside = group.parent, {**group.variables, **beside}
+    coordinates = [
+        plain_coordinate(dim, (dim,), np.asarray(beside[dim][:]), vars(beside[dim]))
+        for dim in variable.dimensions
+        if dim in beside and beside[dim].dimensions == (dim,)
+    ]
+    quantity = Quantity.of(variable.name, vars(variable), ())
+    return Cube(variable, variable.dimensions, coordinates, chunks_of(variable), quantity=quantity)
 
 
 def variables_of(dataset: Any) -> dict[str, Held]:
@@ -59,34 +79,42 @@ def variables_of(dataset: Any) -> dict[str, Held]:
     }
 
 
-def choose_matrix(held: Mapping[str, Held], wanted: str | None, label: str) -> str:
+def choose_matrix(held: Mapping[str, Held], context: Context, label: str) -> str:
     """Among those of an AnnData, where X is the one that is meant by default."""
-    if wanted is None and "X" in held:
-        return "X"
+    wanted = (context.options.dataset or context.dataset or "X").strip("/")
     spellings = (wanted, f"layers/{wanted}", f"obsm/{wanted}", f"{wanted}/X", f"{wanted}.X")
-    return choose_dataset(held, next((name for name in spellings if name in held), wanted), label)
+    if name := next((name for name in spellings if name in held), None):
+        return name
+    if context.options.dataset is None and context.dataset is not None:
+        raise no_such_array(held, None, context.dataset, label)
+    return choose_dataset(held, context, label)
 
 
-def annotated_cube(matrix: Cube, var_names: Any, annotations: Mapping[str, Any], label: str) -> Cube:
+def annotated_cube(matrix: Cube, name: str, var_names: Any, annotations: Mapping[str, Any], label: str) -> Cube:
     """`var_names` is None for a matrix whose columns are no genes."""
     if len(matrix.cells.shape) != 2:
         raise StreamPCAError(f"{label} has shape {matrix.cells.shape}, and is no matrix of rows by columns")
-    return replace(matrix, names=None if var_names is None else unique_names(var_names), annotations=annotations)
+    matrix = replace(matrix, annotations=annotations, quantity=Quantity("raw" if name in RAW else name))
+    if var_names is None:
+        return matrix
+    n_repeats = len(var_names) - len(set(var_names))
+    words = f"var_names repeats a name for {plural(n_repeats, 'gene')}. Those are matched in order: a, a.1, a.2."
+    return replace(matrix, names=unique_names(var_names), notices=[Notice(Topic.HINT, words)] if n_repeats else [])
 
 
-def anndata_cube(data: Any, wanted: str | None, label: str) -> Cube:
+def anndata_cube(data: Any, context: Context, label: str) -> Cube:
     groups = {"layers/": data.layers, "obsm/": data.obsm}
     matrices = {
         "X": data.X,
         **{f"{group}{name}": each[name] for group, each in groups.items() for name in each if name},
     }
-    if data.raw is not None and wanted is not None:
+    if data.raw is not None and (context.options.dataset or context.dataset):
         matrices["raw/X"] = data.raw.X
     held = {name: Held(each.shape, each.dtype) for name, each in matrices.items() if hasattr(each, "dtype")}
-    name = choose_matrix(held, wanted, label)
+    name = choose_matrix(held, context, label)
     annotations = {OBSERVATIONS: data.obs_names, **{str(key): _by_position(data.obs[key]) for key in data.obs.columns}}
-    var_names = None if name.startswith("obsm/") else (data.raw if name == "raw/X" else data).var_names
-    return annotated_cube(_matrix_cube(matrices[name]), var_names, annotations, label)
+    var_names = None if name.startswith("obsm/") else (data.raw if name in RAW else data).var_names.tolist()
+    return annotated_cube(_matrix_cube(matrices[name]), name, var_names, annotations, label)
 
 
 def _by_position(column: Any) -> Any:
@@ -111,9 +139,9 @@ def sparse_cube(cells: Any, kind: str, n_stored: int) -> Cube:
     return Cube(cells, chunks=(n_rows, 1) if kind == "csc" else None, filled=n_stored / n_rows)
 
 
-def chosen_variable(dataset: Any, options: ReadOptions) -> Any:
+def chosen_variable(dataset: Any, context: Context) -> Any:
     """The DataArray that is meant, or None for a Dataset of one dimension, which is a table."""
-    if len(dataset.dims) == 1 and options.dataset is None:
+    if len(dataset.dims) == 1 and context.options.dataset is None:
         return None
     names = {str(name): name for name in dataset.data_vars}
-    return dataset[names[choose_dataset(variables_of(dataset), options.dataset, "the xarray Dataset")]]
+    return dataset[names[choose_dataset(variables_of(dataset), context, "the xarray Dataset")]]

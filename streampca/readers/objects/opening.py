@@ -15,7 +15,7 @@ from ..source import Context, Source
 from .arrays import ArraySource
 from .blocks import BlockSource, OpenBlock
 from .cube import Cube, is_matrix
-from .labelled import anndata_cube, chosen_variable, data_array_cube
+from .labelled import anndata_cube, chosen_variable, data_array_cube, netcdf_variable_cube
 from .partitions import DaskCubeSource, DaskSource
 from .records import RecordSource
 from .slabs import CubeSource
@@ -45,12 +45,16 @@ def open_data_array(array: Any, context: Context) -> Source:
     return _open_cube(data_array_cube(array), context)
 
 
+def open_netcdf_variable(variable: Any, context: Context) -> Source:
+    return CubeSource(netcdf_variable_cube(variable), context) if variable.ndim > 1 else ArraySource(variable, context)
+
+
 def open_anndata(data: Any, context: Context) -> Source:
-    return _open_cube(anndata_cube(data, context.options.dataset, "the AnnData"), context, "the AnnData")
+    return _open_cube(anndata_cube(data, context, "the AnnData"), context, "the AnnData")
 
 
 def open_dataset(dataset: Any, context: Context) -> Source:
-    if (array := chosen_variable(dataset, context.options)) is not None:
+    if (array := chosen_variable(dataset, context)) is not None:
         return open_data_array(array, context)
     return open_frame(dataset.reset_coords(drop=True).to_dataframe(), context)
 
@@ -101,7 +105,12 @@ def open_items(items: Iterable[Any], context: Context) -> Source:
 
 
 def _block_opener(context: Context) -> OpenBlock:
-    return partial(open_source, context=Context(context.options, grid=context.grid))
+    return partial(
+        open_source,
+        context=Context(
+            context.options, several=True, grid=context.grid, quantity=context.quantity, dataset=context.dataset
+        ),
+    )
 
 
 def open_stored(array: Any, context: Context) -> Source:

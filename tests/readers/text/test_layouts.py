@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 import streampca
 from streampca import StreamPCAError
 
-from ...support import A_CSV, assert_close, assert_is_a, table
+from ...support import A_CSV, A, assert_close, assert_is_a, table
 
 pytestmark = pytest.mark.usefixtures("each_parser")
 
@@ -86,8 +86,18 @@ def test_a_space_after_each_separator_is_no_part_of_a_label(write, model_a):
     assert next(iter(streampca.project(model_a, path)))["site"].tolist() == ["Oslo", "Rome, N", "Oslo"]
 
 
-def test_a_date_saved_as_a_number_gets_a_hint(write, caplog):
-    assert streampca.fit(write("date,y\n45352,1\n45353,5\n45354,2\n")).columns == ["date", "y"]
+@pytest.mark.parametrize(
+    ("name", "first"),
+    [("date", 45352), ("Date", 20240301), ("order_date", 202403), ("saleDate", 2024030112), ("zipcode", 98178)],
+)
+def test_a_date_or_a_postcode_saved_as_a_number_is_carried(write, name, first):
+    path = write(f"{name},x,y\n" + "".join(f"{first + n},{x},{y}\n" for n, (x, y) in enumerate(A)))
+    assert_is_a(streampca.fit(path))
+    assert streampca.fit(path, columns=[name, "y"]).columns == [name, "y"]
+
+
+def test_other_numbers_under_the_name_of_a_date_get_a_hint(write, caplog):
+    assert streampca.fit(write("date,y\n152,1\n140,5\n171,2\n")).columns == ["date", "y"]
     assert "'date' looks like a date or time" in caplog.text
 
 
