@@ -90,6 +90,10 @@ class Comoments:
         return self.anchor + diagonal(self.residual)
 
     @property
+    def column_squares(self) -> Floats:
+        return diagonal(self.products)
+
+    @property
     def observed(self) -> Floats:
         """The weight of the values in each column."""
         return np.broadcast_to(diagonal(self.pairs[0]), self.anchor.shape)

@@ -24,7 +24,7 @@ def check_range(state: Comoments, names: Sequence[str], is_start: bool = False) 
     """At the start of a stream, a huge value has no spread yet, but would overflow with every row that follows."""
     if state.n_rows and not 1e-290 < state.totals[1] < math.inf and not 1e-140 < state.totals[0] < 1e140:
         raise StreamPCAError("the weights are so far from 1 that their squares do not fit float64. Rescale them.")
-    squares = diagonal(state.products)
+    squares = state.column_squares
     if is_start:
         squares = np.where(np.abs(state.anchor) > LARGEST, math.inf, squares)
     if not every(np.isfinite(squares)):
@@ -50,7 +50,7 @@ def _check(state: Comoments, ddof: float, names: Sequence[str]) -> None:
 
 
 def check_not_vanishing(state: Comoments, names: Sequence[str], standardize: bool) -> None:
-    squares = diagonal(state.products)
+    squares = state.column_squares
     if every(squares >= VANISHING):
         return
     lost = (squares > 0) & (squares < VANISHING)
@@ -65,7 +65,7 @@ def check_not_vanishing(state: Comoments, names: Sequence[str], standardize: boo
 def variances(state: Comoments, ddof: float, pairwise: bool, names: Sequence[str]) -> Floats:
     _check(state, ddof, names)
     by = diagonal(divisor(state.pairs, ddof)) if pairwise else divisor(state.totals, ddof)
-    return ratio(diagonal(state.products), by)
+    return ratio(state.column_squares, by)
 
 
 def covariance(state: Comoments, ddof: float, pairwise: bool, names: Sequence[str]) -> Floats:

@@ -79,6 +79,14 @@ def is_few(count: int, width: int) -> bool:
     return width >= LARGE and count <= width // 20
 
 
+def descending_pairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:
+    """At least `count`, each accurate only beside the largest."""
+    if is_few(count, len(matrix)):
+        return leading(matrix, count)[:2]
+    values, vectors = np.linalg.eigh(matrix)
+    return values[::-1], vectors[:, ::-1]
+
+
 def leading(matrix: Floats, count: int) -> tuple[Floats, Floats, Floats]:
     """The leading values and vectors, and the size to which each value's rounding is in proportion."""
     width = len(matrix)

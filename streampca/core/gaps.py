@@ -48,6 +48,6 @@ def pairwise_correlation(state: Comoments) -> Floats:
             "Fit the rows again."
         )
     offsets = state.residual - diagonal(state.residual)[:, None]
-    usual = ratio(diagonal(state.products), state.observed)[:, None] + offsets * offsets
+    usual = ratio(state.column_squares, state.observed)[:, None] + offsets * offsets
     spread = np.sqrt(np.where(squares > 64 * EPS * usual * state.pairs[0], squares, np.nan))
     return np.clip(state.products / spread / spread.T, -1, 1)

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..immutable import immutable
 from .comoments import Floats
-from .eigen import Eigenpairs, completed, is_few, leading
+from .eigen import Eigenpairs, completed, descending_pairs
 from .integers import exact_products, holds_small_integers
 from .precision import suits_float32
 from .rows import Rows
@@ -113,11 +113,7 @@ def _finished(matrix: Floats, roots: Floats, center: bool) -> Floats:
 
 def _measurable(matrix: Floats, count: int, share: float) -> tuple[Floats, Floats]:
     """At least `count` leading pairs, less those under this share of the largest."""
-    if len(matrix) > WHOLE_SPECTRUM_ROWS and is_few(count, len(matrix)):
-        values, vectors, _ = leading(matrix, count)
-    else:
-        values, vectors = np.linalg.eigh(matrix)
-        values, vectors = values[::-1], vectors[:, ::-1]
+    values, vectors = descending_pairs(matrix, count if len(matrix) > WHOLE_SPECTRUM_ROWS else len(matrix))
     kept = np.count_nonzero(values > share * max(values[0], 0))
     return values[:kept], vectors[:, :kept]
 

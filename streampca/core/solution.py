@@ -14,6 +14,7 @@ from ..messages.wording import listing, plural
 from .comoments import Comoments, Floats, diagonal, some
 from .covariance import LARGEST, check_not_vanishing, covariance, divisor, variances
 from .eigen import Eigenpairs, decompose, fix_signs
+from .few_rows import FewRows, are_few, decompose_root
 from .noise import count_above, noise_threshold
 from .precision import FLOAT32_SCORES, own_variances
 from .uncentred import decompose_with_row
@@ -203,6 +204,12 @@ def solve(
     state: Comoments, settings: Settings, pairwise: bool, names: Sequence[str], weights: Sequence[float] | None = None
 ) -> Solution:
     scale = column_scale(state, settings, pairwise, names, weights)
+    if isinstance(state, FewRows) and state.root is not None and settings.center:
+        scaled = variances(state, settings.ddof, False, names) / scale / scale
+        if are_few(state.n_observations, int(np.count_nonzero(scaled))):
+            root = state.root / (scale * np.sqrt(divisor(state.totals, settings.ddof)))
+            pairs = decompose_root(root, np.sqrt(scaled), settings.count, state.n_observations)
+            return assemble(state, settings, scale, scaled, np.zeros(len(scale)), pairs)
     matrix = covariance(state, settings.ddof, pairwise, names)
     if settings.standardize or weights is not None:
         matrix /= scale

@@ -22,7 +22,7 @@ class Centring:
 
     @classmethod
     def of(cls, state: Comoments) -> "Centring":
-        spread = np.sqrt(diagonal(state.products) / state.totals[0])
+        spread = np.sqrt(state.column_squares / state.totals[0])
         return cls(state.anchor, diagonal(state.residual), spread)
 
     def take(self, columns: slice) -> "Centring":

@@ -1,10 +1,13 @@
 """The reducers that solvers run over the data."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import DTypeLike
 
 from ..core.comoments import Comoments, Floats
 from ..core.factor import Factor
+from ..core.few_rows import FewRows, are_few
 from ..core.integers import narrowest
 from ..core.rows import Rows, dense, is_sparse
 from ..core.summarize import summarize
@@ -23,12 +26,15 @@ class Summarize:
 
     recipe: Recipe
     float32: bool = False
+    has_few_rows: bool = False  # in the whole input, as far as can be told
 
     @property
     def result_bytes(self) -> float:
         return moments_bytes(self.recipe)
 
     def of(self, rows: Rows) -> Comoments:
+        if self.has_few_rows and len(rows) and not rows.has_gaps and are_few(len(rows), rows.values.shape[1]):
+            return FewRows.of(rows, summarize(replace(rows, origin=None), variances_only=True))
         return summarize(rows, float32=self.float32, pairwise=self.recipe.missing == "pairwise")
 
     def moments_in(self, value: Comoments) -> Comoments:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
+from ..core.few_rows import are_few
 from ..core.solution import Settings
 from ..engine.job import Job
 from ..engine.reducers import Summarize
@@ -34,8 +35,9 @@ def announced_hints(plan: Plan) -> tuple[Notice, ...]:
 def scan_job(
     job: Job, hints: Sequence[Notice] = (), checkpoint: "Checkpoint | None" = None, float32: bool = False
 ) -> Moments:
-    plan = job.plan
-    total = job.fold(Summarize(plan.recipe, float32), "fit", checkpoint, finds_extremes=True)
+    plan, n_rows = job.plan, job.source.estimated_rows
+    has_few_rows = n_rows is not None and not (checkpoint or float32) and are_few(n_rows, len(plan.recipe.names))
+    total = job.fold(Summarize(plan.recipe, float32, has_few_rows), "fit", checkpoint, finds_extremes=True)
     return Moments._of(plan.recipe, total, History.of_pass(plan, total.tally, total.comoments, hints))
 
 

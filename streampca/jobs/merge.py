@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..core.comoments import diagonal
 from ..errors import StreamPCAError, within
 from ..messages.message import Option
 from ..messages.notices import DOUBTS, Notice, Topic
@@ -50,5 +49,5 @@ def recognizable(model: Model) -> Model:
     if model._history.files:
         return model
     state = model._total.comoments
-    rows = HeldFile("", model.n_rows, digest([state.anchor, diagonal(state.products).copy()]))
+    rows = HeldFile("", model.n_rows, digest([state.anchor, state.column_squares.copy()]))
     return replace(model, _history=replace(model._history, files=(rows,)))

@@ -85,6 +85,8 @@ def _for_columns(scorer: Scorer, given: Input, running: Running) -> Any:
 def _frame(scorer: Scorer, plan: Plan, index: Any, running: Running) -> "pd.DataFrame":
     parts, rows = [], [np.arange(0)]
     with Job(plan, running) as job:
+        if plan.screen.filter is None:
+            return labelled(scorer.run(job), index, scorer.names)
         for part, passed in job.answers(Map(plan.screen, scorer.compute, _with_input_rows), "transform"):
             parts.append(part)
             rows.append(job.tally.n_read + passed)

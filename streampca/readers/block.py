@@ -76,7 +76,7 @@ class Block:
 
         return replace(
             self,
-            values=self.values[rows],
+            values=rows_of(self.values, rows),
             carried=[take_rows(cells, rows) for cells in self.carried],
             bad=renumbered(self.bad),
             fatal=renumbered(self.fatal),
@@ -107,6 +107,13 @@ class Block:
         if origin:
             self.origin = np.zeros(self.values.shape[1]) if self.origin is None else self.origin
             self.origin[column] = origin
+
+
+def rows_of(values: Any, rows: NDArray[np.intp]) -> Any:
+    """A frame's cells lie column by column, and are gathered several times more quickly that way."""
+    if not isinstance(values, np.ndarray):
+        return values[rows]
+    return values.T.take(rows, axis=1).T if values.strides[0] < values.strides[1] else values.take(rows, axis=0)
 
 
 def has_empty_row(values: Floats) -> bool:

@@ -86,7 +86,7 @@ class Extremes:
         names, kind = recipe.names, "the prepared value " if recipe.steps else ""
         with np.errstate(all="ignore"):
             squares = self.weights * np.square(self.values - total.mean)
-            shares = np.nan_to_num(ratio(squares, diagonal(total.products))) * np.isnan(self.codes)
+            shares = np.nan_to_num(ratio(squares, total.column_squares)) * np.isnan(self.codes)
         sides, columns = np.nonzero(shares > _wild_share(total.n_rows, len(names)))
         worst = np.argsort(-squares[sides, columns], kind="stable")[:SHOWN]
         for cell in zip(sides[worst], columns[worst], strict=True):
@@ -117,9 +117,9 @@ def find_extremes(
     mean = (state.anchor if rows.origin is None else state.anchor - rows.origin) + diagonal(state.residual)
     with np.errstate(all="ignore"):
         if is_sparse(rows.values):
-            seen = _search_sparse(rows.values, mean, diagonal(state.products))
+            seen = _search_sparse(rows.values, mean, state.column_squares)
         else:
-            seen = _search(rows, _suspects(rows.values, state, is_first), mean, diagonal(state.products))
+            seen = _search(rows, _suspects(rows.values, state, is_first), mean, state.column_squares)
     if seen is None:
         return None
     columns, at, ends, codes = seen
@@ -170,7 +170,7 @@ def _suspects(values: Matrix, state: Comoments, is_first: bool) -> NDArray[np.in
     has_code = _has_code(probe) | (is_first and _has_code(values[: FIRST_CELLS // values.shape[1] + 1]))
     probe -= probe.mean(axis=0)
     probed = np.einsum("ij,ij->j", probe, probe) / len(probe)  # NaN with a gap, which then agrees with nothing
-    variances = ratio(diagonal(state.products), state.observed)
+    variances = ratio(state.column_squares, state.observed)
     agrees = (probed <= DISAGREEMENT * variances) & (variances <= DISAGREEMENT * probed)
     return np.flatnonzero(has_code | ~agrees)
 
