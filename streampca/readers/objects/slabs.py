@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, product, repeat
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -182,8 +182,10 @@ def _column_boxes(box: Box, layout: Layout, chunks: list[int], n_bytes: float) -
 
 
 def _tiles(box: Box, steps: list[int]) -> Iterator[Box]:
-    cuts = (
-        [slice(at, min(at + step, span.stop)) for at in range(span.start, span.stop, max(step, 1))]
-        for span, step in zip(box, steps, strict=True)
-    )
-    return product(*cuts)
+    """One at a time, since a look at the first row would otherwise list a box for every row."""
+    if not box:
+        yield ()
+        return
+    for at in range(box[0].start, box[0].stop, max(steps[0], 1)):
+        span = slice(at, min(at + steps[0], box[0].stop))
+        yield from ((span, *rest) for rest in _tiles(box[1:], steps[1:]))
