@@ -1,7 +1,7 @@
 """Models that live on: loading, updating and merging them."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
@@ -13,10 +13,12 @@ from ..errors import UsageError, check_amount, check_paths, check_switches, wron
 from ..jobs.merge import merge_models, recognizable
 from ..jobs.narrow import narrowed
 from ..jobs.update import add_rows, plan_update, solved_again
+from ..messages.message import Option
 from ..messages.wording import printable
 from ..model.model import Model
 from ..model.storing import load_model
 from ..readers.adapters import is_path
+from ..readers.input import Input
 from ..readers.names import ColumnList
 from ..recipe.plan import Plan
 from ..writers.atomic import PathLike, check_outputs, resolve
@@ -57,6 +59,9 @@ def update(
     running, saved = Running(workers, client, progress), list[Checkpoint]()
     check_paths(output=output, checkpoint=checkpoint)
     check_amount("checkpoint_every", checkpoint_every)
+    weights = {"fweights": fweights, "aweights": aweights}
+    if source is None:
+        _refuse_options_for_rows(with_options((), reading), weights)
     changes = {name: value for name, value in (("standardize", standardize), ("whiten", whiten)) if value is not None}
     in_place = (
         output is not None and is_path(model) and resolve(output) == resolve(model) and os.path.isfile(resolve(model))
@@ -73,7 +78,7 @@ def update(
         if source is None:
             check_outputs([output])
         else:
-            moments, weights = moments or model.moments, {"fweights": fweights, "aweights": aweights}
+            moments = moments or model.moments
             plan = plan_update(
                 moments, with_options(source, reading), weights, resolve(checkpoint) if checkpoint else None
             )
@@ -86,6 +91,14 @@ def update(
     for each in saved:
         each.remove()
     return model
+
+
+def _refuse_options_for_rows(given: Input, weights: Mapping[str, Any]) -> None:
+    if names := [*given.options.given, *(name for name, each in weights.items() if each is not None)]:
+        raise UsageError(
+            Option(names[0]),
+            " applies to new rows, and none were given. To change the rows that a model holds, fit again.",
+        )
 
 
 def merge(

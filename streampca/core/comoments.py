@@ -17,6 +17,7 @@ Matrix = Any  # a NumPy array of any real type, or a SciPy sparse matrix
 # SMALLEST, so that "too small to measure" stays distinct from "constant".
 VANISHING = 1e-290
 SMALLEST = 1e-305
+LONG_RUN = 256  # cells that lie side by side
 
 
 def two_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:
@@ -38,6 +39,12 @@ def every(flags: Any) -> bool:
 def ratio(top: Any, bottom: Any) -> Floats:
     """top / bottom, and 0 where nothing was observed."""
     return top / np.where(bottom > 0, bottom, np.inf)
+
+
+def spare_the_buffer(run: int) -> None:
+    """Within `np.errstate`, which undoes it. NumPy copies runs shorter than its buffer into that, in twice the time."""
+    if run >= LONG_RUN:
+        np.setbufsize(LONG_RUN)
 
 
 def strips(width: int) -> Iterator[slice]:
@@ -128,6 +135,7 @@ class Comoments:
                 products = heavy.products + light.products + (delta * delta * factor)[:, 0]
             else:
                 products = np.empty_like(heavy.products)
+                spare_the_buffer(len(products))
                 for strip in strips(len(products)):
                     part = np.multiply(
                         delta[strip], delta[:, strip].T if delta.shape[1] > 1 else delta.T, products[strip]

@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..immutable import immutable
-from .comoments import Floats, Matrix, some
+from .comoments import LONG_RUN, Floats, Matrix, some, spare_the_buffer
 
 PIECE_CELLS = 1 << 21
 TILE_CELLS = 1 << 16  # 512 KB, which stays in a core's L2 cache between the subtraction and BLAS
 SMALL_CELLS = 1 << 11  # where choosing how to subtract would take longer than doing it
 SPARSE_TILE_CELLS = 1 << 19
-LONG_RUN = 256
 
 
 class NotFiniteError(Exception):
@@ -134,10 +133,9 @@ def _can_cast_first(given: np.dtype[Any], anchor: Floats, wanted: np.dtype[Any])
 
 
 def _subtract(values: Floats, anchors: Floats, out: Floats) -> None:
-    if out.flags.c_contiguous or len(out) < LONG_RUN:
+    if (run := out.shape[out.flags.c_contiguous]) < LONG_RUN:
         np.subtract(values, anchors, out=out)
         return
-    with np.errstate():  # which restores the size
-        # NumPy copies columns that are shorter than its buffer into it, and that doubles the time.
-        np.setbufsize(LONG_RUN)
+    with np.errstate():
+        spare_the_buffer(run)
         np.subtract(values, anchors, out=out)

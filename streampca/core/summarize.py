@@ -5,7 +5,19 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .comoments import EMPTY, SMALLEST, VANISHING, Comoments, Floats, Matrix, diagonal, every, some, strips
+from .comoments import (
+    EMPTY,
+    SMALLEST,
+    VANISHING,
+    Comoments,
+    Floats,
+    Matrix,
+    diagonal,
+    every,
+    some,
+    spare_the_buffer,
+    strips,
+)
 from .gaps import summarize_gaps
 from .integers import small_integer_sums
 from .precision import suits_float32
@@ -59,6 +71,7 @@ def _complete(rows: Rows, variances_only: bool, float32: bool) -> Comoments:
     if variances_only:
         products -= excess
     else:
+        spare_the_buffer(len(sums))
         for strip in strips(len(sums)):
             products[strip] -= sums[strip, None] * sums / totals[0]
     return Comoments(len(rows), totals, totals[:, None, None], anchor, mean[:, None], products)

@@ -35,7 +35,7 @@ class _FirstReading:
         return self.split.size
 
     def blocks(self) -> Iterator[Block]:
-        stored, started = [], time.perf_counter()
+        stored, started = [], time.perf_counter() - getattr(self.split, "seconds_spent", 0)
         for block in self.split.blocks():
             stored.append(self.keeper.store(block, time.perf_counter() - started))
             yield block

@@ -15,12 +15,13 @@ from ..engine.running import Running
 from ..engine.tasks import Map
 from ..model.model import Model
 from ..readers.cells.arrow_arrays import string_array
+from ..readers.grid import Positions
 from ..recipe.plan import Plan
 from ..recipe.screen import Screened
 from ..writers.atomic import PathLike
 from ..writers.encoders import Encoded, Encoder
 from ..writers.sinks import write_blocks
-from .judging import Judge, Positions, block_rows
+from .judging import Judge, block_rows
 from .outliers import announce_count, labelled_frame, table_format, table_names
 from .transform import is_terminal
 

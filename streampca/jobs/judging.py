@@ -1,18 +1,16 @@
 """How far each row is beyond the control limits, and which columns put it there."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..core.comoments import Floats, ratio
 from ..core.limits import Limits
 from ..core.projection import Projector
 from ..immutable import immutable
+from ..readers.grid import Positions
 from ..recipe.screen import Screened
 
 BLAMED_COLUMNS = 3
 BLAMED_SHARE = 0.1
-
-Positions = NDArray[np.intp]
 
 
 @immutable

@@ -19,7 +19,7 @@ from ..messages.wording import plural, printable
 from ..model.history import KEPT_DOUBTS, History
 from ..model.model import Model
 from ..model.moments import Moments
-from ..readers.adapters import is_path
+from ..readers.adapters import are_paths, is_path
 from ..readers.files.file import DataFile
 from ..readers.files.source import FileSource
 from ..readers.input import Input
@@ -51,7 +51,7 @@ def plan_update(moments: Moments, given: Input, weights: Mapping[str, Any], igno
             Option("where", "true"),
         )
     data = given.data
-    is_files = is_path(data) or (isinstance(data, list | tuple | set) and all(map(is_path, data)))
+    is_files = are_paths(list(data) if isinstance(data, set) else data)
     kept = {name: value for name, value in history.reading.items() if is_files or name in _FOR_ANY_SOURCE}
     options = ReadOptions(**{**kept, **given.options.given})
     if options.last_line and given.options.lines is None:

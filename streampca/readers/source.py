@@ -54,7 +54,8 @@ class FileState(NamedTuple):
 class Split(Protocol):
     """A piece of work that can be pickled, and done anywhere, any number of times.
 
-    One that holds its data, and does not just say where it is, also has `bytes_held`.
+    One that holds its data, and does not just say where it is, also has `bytes_held`. If it took time to decode
+    that data, it has `seconds_spent`.
     """
 
     @property

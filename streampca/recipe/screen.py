@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.comoments import Matrix
+from ..core.comoments import Mask, Matrix
 from ..core.rows import NotFiniteError, Rows, dense, is_sparse
 from ..errors import StreamPCAError
 from ..immutable import immutable
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from .filter import RowFilter
 
 Result = TypeVar("Result")
-Mask = NDArray[np.bool_]
 HUGE = 1e150  # a square of much more overflows
 REPORTED_FAULTS = 100  # for each block of a live stream
 

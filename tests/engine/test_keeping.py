@@ -6,6 +6,7 @@ import os
 import pickle
 import shutil
 import tempfile
+import time
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ import streampca
 from streampca import StreamingPCA, StreamPCAError
 from streampca.engine import keeping
 from streampca.process import scratch
+from streampca.readers.formats import parquet, row_groups
 from streampca.readers.text.parse.parser import ChunkParser
 
 from ..support import assert_close, run, table
@@ -56,7 +58,7 @@ def test_one_parse_or_else_the_same_bits(pack, parses, write, tmp_path, monkeypa
     model, expected, share = job(report=page)
     assert share == pytest.approx(1, abs=0.01)
     assert "kind" in page.read_text()
-    assert_close(pd.read_csv(scores, float_precision="round_trip")[["PC1", "PC2"]], (ROWS - model.mean) @ model.W)
+    assert_close(pd.read_csv(scores, engine="pyarrow")[["PC1", "PC2"]], (ROWS - model.mean) @ model.W)
     with monkeypatch.context() as patch:
         patch.setattr(shutil, "disk_usage", lambda _: type("Usage", (), {"free": 100_000}))
         _, found, share = job()
@@ -75,6 +77,24 @@ def test_a_disk_that_is_slower_than_the_parser_is_given_up(parses, write, monkey
     monkeypatch.setattr(pickle, "dump", lambda *a, **k: clock.insert(0, clock[0] + 1) or dump(*a, **k))
     streampca.fit(write(TEXT), 2, scores=os.devnull, chunk_size=20_000, workers=1)
     assert sum(parses) > 1.8 * len(TEXT)
+
+
+def test_row_groups_that_another_thread_decodes_are_decoded_once(monkeypatch, tmp_path):
+    decoded, batches = [], row_groups.RowGroups.batches
+
+    def slowly(self):
+        for batch in batches(self):
+            decoded.append(len(batch.batch))
+            time.sleep(0.1)
+            yield batch
+
+    monkeypatch.setattr(keeping, "TRIAL_BYTES", 0)
+    monkeypatch.setattr(parquet, "MAX_ANSWER_BYTES", 0)
+    monkeypatch.setattr(parquet, "split_height", lambda width: len(ROWS) // 3)
+    monkeypatch.setattr(row_groups.RowGroups, "batches", slowly)
+    pd.DataFrame(ROWS).add_prefix("c").to_parquet(path := tmp_path / "rows.parquet", row_group_size=len(ROWS) // 3)
+    streampca.fit(path, 2, scores=os.devnull)
+    assert sum(decoded) == len(ROWS)
 
 
 def test_the_estimator_parses_once(parses, write):

@@ -311,3 +311,9 @@ def test_a_model_of_format_1_refuses_the_file_that_it_was_fitted_on(write):
     assert_holds(model, np.vstack([A, 2 * A]))
     with pytest.raises(StreamPCAError, match="format 1, which does not list"):
         streampca.update(model, write(as_csv(A, ["x", "y"]), "logs/a.csv").parent)
+
+
+@pytest.mark.parametrize("option", [{"where": "x0 > 0"}, {"na": -999}, {"aweights": "x0"}])
+def test_options_for_new_rows_are_refused_without_any(option):
+    with pytest.raises(streampca.StreamPCAError, match="applies to new rows"):
+        streampca.update(streampca.fit(table(20, 3)), **option)

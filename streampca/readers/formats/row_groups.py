@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import islice
 from os import urandom
+from time import perf_counter
 from typing import Any
 
 import pyarrow as pa
@@ -129,9 +130,9 @@ class RowGroups:
     def batches_ahead(self) -> Iterator["RowBatch"]:
         """From a thread of their own, since the caller's also adds up the results and writes them."""
         with closing(self.batches()) as batches, ThreadPoolExecutor(1, "streampca-decode") as pool:
-            coming = pool.submit(next, batches, None)
+            coming = pool.submit(_timed_next, batches)
             while (batch := coming.result()) is not None:
-                coming = pool.submit(next, batches, None)
+                coming = pool.submit(_timed_next, batches)
                 yield batch
 
     def blocks(self) -> Iterator[Block]:
@@ -145,6 +146,7 @@ class RowBatch:
     live: Any  # which rows a Delta table has not deleted, or None for all
     file: str
     size: int
+    seconds_spent: float = 0
 
     @property
     def bytes_held(self) -> int:
@@ -155,3 +157,8 @@ class RowBatch:
         block.file = self.file
         # Deleted rows are not in the table, so they are not counted as filtered.
         return [block if self.live is None else replace(block.filtered(self.live), n_filtered=0, rows_as_read=None)]
+
+
+def _timed_next(batches: Iterator[RowBatch]) -> RowBatch | None:
+    started, batch = perf_counter(), next(batches, None)
+    return batch and replace(batch, seconds_spent=perf_counter() - started)
