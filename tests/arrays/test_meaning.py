@@ -95,7 +95,7 @@ def test_a_field_that_starts_with_a_place_needs_its_rows_named():
     assert run("fit", "turned.nc", expect=2).stderr.endswith("Try: --sample-dims valid_time\n")
     assert_is_pca_of(streampca.fit("turned.nc", 2, sample_dims="valid_time"), field().transpose(..., "lon", "lat"))
     for day in range(3):
-        field()[day].to_netcdf(f"day{day}.nc")
+        field()[day].assign_coords(forecast_reference_time=0).to_netcdf(f"day{day}.nc")
     with pytest.raises(StreamPCAError, match="Try: sample_dims='time'"):
         streampca.fit("day*.nc")
 

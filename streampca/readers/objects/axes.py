@@ -22,7 +22,8 @@ def time_axis(cube: "Cube") -> str | None:
     dated = {
         each.name for each in cube.coordinates if each.values.dtype.kind == "M" or each.attributes.get("axis") == "T"
     }
-    names = (*(cube.dims or ()), *(each.name for each in cube.coordinates if not each.dims))
+    single = sorted((each.name for each in cube.coordinates if not each.dims), key=len)  # a forecast has several
+    names = (*(cube.dims or ()), *single)
     return next((name for name in names if name in dated or "time" in name.lower()), None)
 
 
