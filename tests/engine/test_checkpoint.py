@@ -86,4 +86,4 @@ def test_default_cuts_change_only_with_the_version():
     """A checkpoint counts splits, and only another version makes it refuse to resume."""
     shapes = [(500, 50, False), (500, 50, True), (2352, 784, True), (10_010, 1001, True), (50_000, 5000, True)]
     sizes = [default_chunk_bytes(row_bytes, width, False, 0, roomy) for row_bytes, width, roomy in shapes]
-    assert (streampca.__version__, sizes) == ("0.2.0.dev0", [8_388_608, 11_744_051, 5_880_000, 20_500_480, 16_777_216])
+    assert (streampca.__version__, sizes) == ("0.2.0", [8_388_608, 11_744_051, 5_880_000, 20_500_480, 16_777_216])
