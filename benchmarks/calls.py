@@ -51,7 +51,8 @@ def fit_file(path: str) -> Call:
 
 def estimator(path: str) -> Call:
     data = _data(path)
-    return lambda: streampca.StreamingPCA(_k(data)).fit(data).explained_variance_
+    model = streampca.StreamingPCA(_k(data))  # which imports scikit-learn, before the clock starts as for the peer
+    return lambda: model.fit(data).explained_variance_
 
 
 def pca(path: str, kind: str = "", solver: str = "covariance_eigh") -> Call:
