@@ -6,7 +6,9 @@ BIN := .venv/bin
 demo: .venv/has-plot
 	$(BIN)/streampca fit examples/iris.csv --standardize -k 2
 
+# The tests start the command hundreds of times, and where Python may not write bytecode, each would compile it anew.
 test: .venv/has-test
+	$(BIN)/python -m compileall -q streampca
 	$(BIN)/pytest -n auto
 
 lint: .venv/has-lint .venv/has-test
