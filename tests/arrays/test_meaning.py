@@ -94,8 +94,9 @@ def test_a_field_that_starts_with_a_place_needs_its_rows_named():
     field().rename(time="valid_time").transpose("lon", "lat", ...).to_netcdf("turned.nc")
     assert run("fit", "turned.nc", expect=2).stderr.endswith("Try: --sample-dims valid_time\n")
     assert_is_pca_of(streampca.fit("turned.nc", 2, sample_dims="valid_time"), field().transpose(..., "lon", "lat"))
+    forecast = field().drop_vars("time").assign_coords(forecast_reference_time=0).assign_coords(time=field().time)
     for day in range(3):
-        field()[day].assign_coords(forecast_reference_time=0).to_netcdf(f"day{day}.nc")
+        forecast[day].to_netcdf(f"day{day}.nc")
     with pytest.raises(StreamPCAError, match="Try: sample_dims='time'"):
         streampca.fit("day*.nc")
 
